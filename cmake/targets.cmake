@@ -1,0 +1,27 @@
+# What all of Heddle's own targets share.
+
+find_program(HEDDLE_CCACHE ccache)
+if(HEDDLE_CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # With a base folder, checkouts in different places share their results.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${HEDDLE_CCACHE})
+endif()
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+function(heddle_strict target)
+  # Contraction would make the interpreter's and the references' arithmetic depend on the host.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
+    -Wold-style-cast -Woverloaded-virtual -Wno-missing-field-initializers -ffp-contract=off
+    # g++ 12 warns of overlap inside std::string's own operator+.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    $<$<BOOL:${HEDDLE_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+# Sets `variable` to every .cpp file below the given folders.
+function(heddle_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cpp")
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "heddle/dim3.hpp"
+
+namespace heddle {
+
+struct ComputeCapability {
+  int major = 0;
+  int minor = 0;
+  auto operator<=>(const ComputeCapability&) const = default;
+};
+
+struct DeviceLimits {
+  std::uint32_t threads_per_block = 0;
+  Dim3 block;
+  Dim3 grid;
+  std::size_t shared_bytes = 0;  ///< static plus dynamic, for one block
+};
+
+struct DeviceInfo {
+  std::string id;    ///< as `--device` spells it: `cuda:0`, `cpu`
+  std::string name;  ///< the maker's name for it
+  ComputeCapability compute_capability;
+  DeviceLimits limits;
+  int processors = 0;  ///< multiprocessors, or worker threads
+  // These are 0 on a GPU.
+  int vector_bytes = 0;
+  std::size_t l1_cache_bytes = 0;
+  std::size_t l2_cache_bytes = 0;
+};
+
+struct MemoryInfo {
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+};
+
+/// How to load a program. Only `cpu` heeds these, and none changes what a correct kernel computes.
+struct LoadOptions {
+  int gang_width = 0;      ///< a hint: 8, 16 or 32 threads as one vector; 0 lets the device choose
+  bool interpret = false;  ///< use the interpreter in place of compiled code
+};
+
+/// How a device runs a kernel at one block shape.
+struct ExecutionPlan {
+  enum class Path : std::uint8_t { native, vector, interpreter };
+  Path path = Path::native;
+  int gang_width = 0;  ///< on the vector path
+  std::string reason;  ///< why the interpreter
+};
+
+}  // namespace heddle

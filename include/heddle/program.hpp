@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+namespace heddle {
+
+/// PTX text that a device can load.
+class Program {
+ public:
+  /// `file` is the name that errors give for the text.
+  explicit Program(std::string ptx, std::string file = "<ptx>")
+      : ptx_(std::move(ptx)), file_(std::move(file)) {}
+
+  [[nodiscard]] const std::string& ptx() const { return ptx_; }
+  [[nodiscard]] const std::string& file() const { return file_; }
+
+ private:
+  std::string ptx_;
+  std::string file_;
+};
+
+/// A program of one kernel whose C++ parameter types are known, as `trace` makes it. A parameter
+/// is a number, or a pointer such as `const float*`. Loading it gives a `Kernel<Parameters...>`.
+template <class... Parameters>
+class KernelProgram : public Program {
+ public:
+  KernelProgram(std::string ptx, std::string name)
+      : Program(std::move(ptx), name + ".ptx"), name_(std::move(name)) {}
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  std::string name_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "heddle/location.hpp"
+#include "heddle/ptx/types.hpp"
+
+namespace heddle::ptx {
+
+enum class Opcode : std::uint8_t {
+#define HEDDLE_INSTRUCTION(name, ...) name,
+#include "heddle/ptx/instructions.def"
+#undef HEDDLE_INSTRUCTION
+};
+
+enum class Modifier : std::uint8_t {
+#define HEDDLE_MODIFIER(name, spelling) name,
+#include "heddle/ptx/modifiers.def"
+#undef HEDDLE_MODIFIER
+};
+
+/// An opcode with its modifiers and types, such as `fma.rn.f32`. It is always one that the
+/// instruction table has.
+class Form {
+ public:
+  /// Modifiers may come in any order. Throws `InputError` for a form that the table lacks.
+  explicit Form(std::string_view spelling, const Location& location = {});
+
+  [[nodiscard]] Opcode opcode() const { return opcode_; }
+  [[nodiscard]] bool has(Modifier modifier) const {
+    const auto bit = static_cast<unsigned>(modifier);
+    return (modifiers_[bit / 64] >> (bit % 64) & 1) != 0;
+  }
+  /// The first type: for `cvt`, that of the result.
+  [[nodiscard]] Type type() const { return types_[0]; }
+  /// The second type: for `cvt`, that of the source.
+  [[nodiscard]] Type second_type() const { return types_[1]; }
+  [[nodiscard]] Space space() const;
+  /// 1, 2 or 4.
+  [[nodiscard]] int vector_size() const;
+  /// Which of the opcode's forms in the table this is.
+  [[nodiscard]] int row() const { return row_; }
+  /// The spelling, with modifiers in the table's order.
+  [[nodiscard]] std::string to_string() const;
+
+  bool operator==(const Form&) const = default;
+
+ private:
+  std::array<std::uint64_t, 2> modifiers_{};
+  Opcode opcode_{};
+  std::uint8_t row_ = 0;
+  std::array<Type, 2> types_{};
+};
+
+}  // namespace heddle::ptx

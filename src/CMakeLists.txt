@@ -1,0 +1,7 @@
+heddle_sources(sources base ptx dsl backend runtime)
+add_library(heddle STATIC ${sources})
+add_library(heddle::heddle ALIAS heddle)
+target_compile_features(heddle PUBLIC cxx_std_20)
+target_include_directories(heddle PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_link_libraries(heddle PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+heddle_strict(heddle)

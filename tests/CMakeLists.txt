@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder, from every .cpp file below it.
+function(heddle_test folder)
+  string(REPLACE "/" "_" target "test_${folder}")
+  heddle_sources(sources ${folder})
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${target} ${sources})
+  target_include_directories(${target} PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE heddle fmt::fmt GTest::gmock GTest::gtest_main)
+  heddle_strict(${target})
+  # Optimising the tests would double the time to build them.
+  target_compile_options(${target} PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND ${target})
+endfunction()
+
+heddle_test(base)
+heddle_test(ptx)
+heddle_test(dsl)
+heddle_test(backend/host)
+heddle_test(backend/cpu)
+heddle_test(backend/cuda)
+heddle_test(runtime)
