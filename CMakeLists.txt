@@ -14,6 +14,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/targets.cmake)
 
 add_subdirectory(src)
+add_subdirectory(examples)
 
 if(HEDDLE_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace heddle {
+class Device;
+}  // namespace heddle
+
+namespace heddle::examples {
+
+struct ScenarioOptions {
+  std::optional<std::string> png_path;  ///< where a scenario that makes a picture saves it
+  bool terminal = false;                ///< the output is a terminal
+  bool colour = false;                  ///< the output may be coloured
+};
+
+/// An example that checks itself: `run` tells whether every result was right.
+struct Scenario {
+  std::string_view name, summary;
+  bool (*run)(const Device&, const ScenarioOptions&, std::ostream&);
+};
+
+/// Every scenario, in the order of the examples.
+std::span<const Scenario> scenarios();
+
+}  // namespace heddle::examples
