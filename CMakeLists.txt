@@ -17,6 +17,7 @@ add_subdirectory(src)
 add_subdirectory(examples)
 
 if(HEDDLE_BUILD_TESTS)
+  include(cmake/nvidia_tools.cmake)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,4 +1,15 @@
 find_package(GTest REQUIRED)
+find_path(HEDDLE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+heddle_sources(sources support)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(test_support SYSTEM PRIVATE ${HEDDLE_XXHASH_INCLUDE_DIR})
+target_link_libraries(test_support PUBLIC heddle fmt::fmt GTest::gmock)
+target_compile_options(test_support PRIVATE -O0)
+heddle_strict(test_support)
+set_source_files_properties(support/nvidia_tools.cpp PROPERTIES COMPILE_DEFINITIONS
+  "HEDDLE_FOUND_NVCC=\"${HEDDLE_NVCC}\";HEDDLE_FOUND_PTXAS=\"${HEDDLE_PTXAS}\"")
 
 # One program for each folder, from every .cpp file below it.
 function(heddle_test folder)
@@ -8,8 +19,7 @@ function(heddle_test folder)
     return()
   endif()
   add_executable(${target} ${sources})
-  target_include_directories(${target} PRIVATE . ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(${target} PRIVATE heddle fmt::fmt GTest::gmock GTest::gtest_main)
+  target_link_libraries(${target} PRIVATE test_support GTest::gtest_main)
   heddle_strict(${target})
   # Optimising the tests would double the time to build them.
   target_compile_options(${target} PRIVATE -O0)
