@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "heddle/detail/handle.hpp"
+#include "heddle/device_info.hpp"
+#include "heddle/kernel.hpp"
+#include "heddle/program.hpp"
+
+namespace heddle {
+
+/// A kind of device of which there is none here.
+struct MissingBackend {
+  std::string name;  ///< `cuda`
+  std::string cause;
+  std::string remedy;
+};
+
+/// Something that runs kernels. Like every handle of the runtime, its copies refer to one object,
+/// which lives for as long as a handle or queued work needs it.
+class Device {
+ public:
+  /// Every device, the best first. `cpu` is always among them.
+  [[nodiscard]] static std::vector<Device> list();
+  [[nodiscard]] static std::vector<MissingBackend> missing();
+
+  /// The device that `HEDDLE_DEVICE` names; without that, `auto`.
+  [[nodiscard]] static Device best();
+
+  /// `cpu`, `cuda`, `cuda:N`, or `auto` for the first of `list()`. Throws `UnavailableError` where
+  /// the device is not there, and `InputError` for a name that no device could have.
+  [[nodiscard]] static Device named(std::string_view name);
+
+  [[nodiscard]] const DeviceInfo& info() const;
+  [[nodiscard]] MemoryInfo memory() const;
+
+  [[nodiscard]] Module load(const Program& program, const LoadOptions& options = {}) const;
+  [[nodiscard]] Module load(const ptx::Module& module, const LoadOptions& options = {}) const;
+
+  template <class... Parameters>
+  [[nodiscard]] Kernel<Parameters...> load(const KernelProgram<Parameters...>& program,
+                                           const LoadOptions& options = {},
+                                           CallSite site = CallSite::here()) const {
+    const Module module = load(static_cast<const Program&>(program), options);
+    return module.kernel<Parameters...>(program.name(), site);
+  }
+
+  bool operator==(const Device&) const = default;
+
+ private:
+  friend detail::Access;
+  explicit Device(detail::Handle<backend::Device> device) : device_(std::move(device)) {}
+
+  detail::Handle<backend::Device> device_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,15 @@
+#pragma once
+
+// All of Heddle's public API.
+
+#include "heddle/argument.hpp"
+#include "heddle/buffer.hpp"
+#include "heddle/device.hpp"
+#include "heddle/element_type.hpp"
+#include "heddle/error.hpp"
+#include "heddle/kernel.hpp"
+#include "heddle/launch_shape.hpp"
+#include "heddle/program.hpp"
+#include "heddle/ptx/builder.hpp"
+#include "heddle/ptx/module.hpp"
+#include "heddle/stream.hpp"
