@@ -67,6 +67,8 @@ class KernelBuilder {
  private:
   friend class Builder;
   KernelBuilder(std::shared_ptr<detail::ModuleDraft> module, detail::KernelDraft* kernel);
+  void add(std::optional<Guard> guard, std::string_view spelling, std::vector<Operand> operands,
+           CallSite site);
 
   std::shared_ptr<detail::ModuleDraft> module_;
   detail::KernelDraft* kernel_;

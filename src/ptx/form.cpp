@@ -1,0 +1,131 @@
+#include "heddle/ptx/form.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "ptx/table.hpp"
+#include "ptx/text.hpp"
+
+namespace heddle::ptx {
+namespace {
+
+template <class T>
+bool contains(const std::vector<T>& choices, T value) {
+  return std::ranges::find(choices, value) != choices.end();
+}
+
+/// Types must come in the row's order; modifiers may come in any.
+bool fits(const Row& row, const std::vector<Modifier>& modifiers, const std::vector<Type>& types) {
+  std::size_t types_taken = 0;
+  std::size_t modifiers_taken = 0;
+  for (const ModifierGroup& group : row.groups) {
+    if (!group.types.empty()) {
+      if (types_taken == types.size() || !contains(group.types, types[types_taken++])) return false;
+    } else if (std::ranges::any_of(modifiers,
+                                   [&](auto m) { return contains(group.modifiers, m); })) {
+      ++modifiers_taken;
+    } else if (!group.optional) {
+      return false;
+    }
+  }
+  return types_taken == types.size() && modifiers_taken == modifiers.size();
+}
+
+std::string describe(Opcode opcode, const Row& row) {
+  std::string text(name_of(opcode));
+  for (const ModifierGroup& group : row.groups) {
+    std::vector<std::string_view> words;
+    words.reserve(group.modifiers.size() + group.types.size());
+    for (const Modifier modifier : group.modifiers) words.push_back(name_of(modifier));
+    for (const Type type : group.types) words.push_back(name_of(type));
+    const std::string choices = fmt::format(".{}", fmt::join(words, "|"));
+    text += group.optional ? "{" + choices + "}" : choices;
+  }
+  return text;
+}
+
+/// The forms of `opcode` that have these types, for someone whose modifiers are wrong.
+std::string suggest(Opcode opcode, const std::vector<Type>& types) {
+  for (const Row& row : rows_of(opcode)) {
+    Row narrowed = row;
+    std::size_t taken = 0;
+    bool matches = true;
+    for (ModifierGroup& group : narrowed.groups) {
+      if (group.types.empty()) continue;
+      matches = matches && taken < types.size() && contains(group.types, types[taken]);
+      if (matches) group.types = {types[taken++]};
+    }
+    if (matches && taken == types.size()) return "One form is " + describe(opcode, narrowed);
+  }
+  return "One form is " + describe(opcode, rows_of(opcode).front());
+}
+
+}  // namespace
+
+Form::Form(std::string_view spelling, const Location& location) {
+  const auto refuse = [&](const std::string& cause, std::string remedy = {}) {
+    fail(ErrorCode::invalid_ptx, cause, {.location = location, .remedy = std::move(remedy)});
+  };
+  const std::vector<std::string_view> words = split(spelling, '.');
+  const std::optional<Opcode> opcode = words.empty() ? std::nullopt : opcode_named(words.front());
+  if (!opcode || std::ranges::count(spelling, '.') + 1 != std::ssize(words)) {
+    refuse(fmt::format("unknown or unsupported instruction {}", quoted(spelling)));
+  }
+  opcode_ = *opcode;
+
+  std::vector<Modifier> modifiers;
+  std::vector<Type> types;
+  for (const std::string_view word : std::span(words).subspan(1)) {
+    if (const auto type = type_named(word)) {
+      types.push_back(*type);
+    } else if (const auto modifier = modifier_named(word)) {
+      modifiers.push_back(*modifier);
+      const auto bit = static_cast<unsigned>(*modifier);
+      modifiers_[bit / 64] |= std::uint64_t{1} << (bit % 64);
+    } else {
+      refuse(
+          fmt::format("unknown or unsupported modifier {} in {}", quoted(word), quoted(spelling)));
+    }
+  }
+
+  const std::span<const Row> rows = rows_of(opcode_);
+  const auto row = std::ranges::find_if(rows, [&](auto& r) { return fits(r, modifiers, types); });
+  if (row == rows.end()) {
+    refuse(fmt::format("{} is not a form of '{}' that Heddle knows", quoted(spelling),
+                       name_of(opcode_)),
+           suggest(opcode_, types));
+  }
+  row_ = static_cast<std::uint8_t>(row - rows.begin());
+  std::ranges::copy(types, types_.begin());
+}
+
+Space Form::space() const {
+  using enum Modifier;
+  if (has(global)) return Space::global;
+  if (has(shared) || has(shared_cta)) return Space::shared;
+  if (has(local)) return Space::local;
+  if (has(const_)) return Space::constant;
+  if (has(param) || has(param_entry) || has(param_func)) return Space::param;
+  return Space::generic;
+}
+
+int Form::vector_size() const {
+  if (has(Modifier::v4)) return 4;
+  return has(Modifier::v2) ? 2 : 1;
+}
+
+std::string Form::to_string() const {
+  std::string text(name_of(opcode_));
+  std::size_t types_taken = 0;
+  for (const ModifierGroup& group : row_of(*this).groups) {
+    if (!group.types.empty()) (text += '.') += name_of(types_[types_taken++]);
+    for (const Modifier modifier : group.modifiers) {
+      if (has(modifier)) (text += '.') += name_of(modifier);
+    }
+  }
+  return text;
+}
+
+}  // namespace heddle::ptx

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "heddle/ptx/module.hpp"
+
+namespace heddle::ptx {
+
+struct Token {
+  enum class Kind : std::uint8_t {
+    word,       ///< a name or an instruction, dots included: `ld.global.f32`, `%tid.x`
+    directive,  ///< `.reg`
+    number,
+    string,
+    punctuation,
+    end,
+  };
+  Kind kind = Kind::end;
+  std::string_view text;
+  Position position;
+};
+
+/// Cuts PTX into tokens, one ahead of its reader.
+class Lexer {
+ public:
+  Lexer(std::string_view text, std::string_view file);
+
+  [[nodiscard]] const Token& peek() const { return token_; }
+  [[nodiscard]] bool at(std::string_view text) const { return token_.text == text; }
+  [[nodiscard]] bool at(Token::Kind kind) const { return token_.kind == kind; }
+  Token take();
+  /// Takes the next token if it is `text`.
+  bool accept(std::string_view text);
+  void expect(std::string_view text);
+  /// `what` names the thing wanted, for the message.
+  Token expect(Token::Kind kind, std::string_view what);
+  Token expect_name(std::string_view what);
+  /// An integer from 0 to `most`.
+  std::uint64_t expect_count(std::string_view what, std::uint64_t most);
+  /// A number with an optional minus sign.
+  Immediate expect_number();
+
+  void skip_line(int line);
+  /// From `{` to its partner.
+  void skip_braces();
+
+  /// The `//` comments that stand on lines of their own before the next token.
+  [[nodiscard]] const std::vector<std::string_view>& comments() const { return comments_; }
+
+  [[nodiscard]] Location locate(Position position) const;
+  [[noreturn]] void fail_at(Position position, std::string cause) const;
+  [[noreturn]] void fail_expecting(std::string_view what) const;
+
+ private:
+  void advance();
+  void skip_space();
+  void start_line(std::size_t offset);
+  [[nodiscard]] Position position() const;
+  [[nodiscard]] char char_at(std::size_t offset) const;
+  [[nodiscard]] std::size_t end_of_word(std::size_t from, bool with_dots) const;
+  [[nodiscard]] std::size_t end_of_number() const;
+  [[nodiscard]] std::size_t end_of_string() const;
+
+  std::string_view text_;
+  std::string_view file_;
+  std::size_t offset_ = 0;
+  std::size_t line_start_ = 0;
+  int line_ = 1;
+  Token token_;
+  std::vector<std::string_view> comments_;
+};
+
+}  // namespace heddle::ptx

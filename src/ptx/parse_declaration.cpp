@@ -1,0 +1,256 @@
+#include "ptx/parse_declaration.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <charconv>
+#include <span>
+
+#include "ptx/text.hpp"
+
+namespace heddle::ptx {
+namespace {
+
+using Kind = Token::Kind;
+
+constexpr std::uint64_t most_elements = std::uint64_t{1} << 40;
+constexpr std::uint64_t most_padding = std::uint64_t{1} << 20;
+
+std::uint32_t parse_u32(Lexer& lexer, std::string_view what) {
+  return static_cast<std::uint32_t>(lexer.expect_count(what, UINT32_MAX));
+}
+
+Version parse_version(Lexer& lexer) {
+  if (!lexer.accept(".version")) lexer.fail_expecting("'.version', which starts all PTX");
+  const Token token = lexer.expect(Kind::number, "a version such as 8.0");
+  const char* end = token.text.data() + token.text.size();
+  Version version;
+  auto read = std::from_chars(token.text.data(), end, version.major);
+  const bool has_dot = read.ec == std::errc() && read.ptr != end && *read.ptr == '.';
+  if (has_dot) read = std::from_chars(read.ptr + 1, end, version.minor);
+  if (!has_dot || read.ec != std::errc() || read.ptr != end) {
+    lexer.fail_at(token.position, quoted(token.text) + " is not a version such as 8.0");
+  }
+  return version;
+}
+
+Target parse_target(Lexer& lexer) {
+  const Position start = lexer.peek().position;
+  lexer.expect(".target");
+  std::optional<Target> target;
+  do {
+    // The other words, such as `debug`, choose nothing that Heddle has.
+    if (const auto named = Target::named(lexer.expect(Kind::word, "a target").text)) target = named;
+  } while (lexer.accept(","));
+  if (!target) lexer.fail_at(start, "'.target' names no architecture such as sm_80");
+  return *target;
+}
+
+std::uint32_t parse_alignment(Lexer& lexer) {
+  const Position start = lexer.peek().position;
+  const auto alignment = static_cast<std::uint32_t>(lexer.expect_count("an alignment", 1 << 20));
+  if (!std::has_single_bit(alignment)) lexer.fail_at(start, "an alignment must be a power of two");
+  return alignment;
+}
+
+/// What the names of one declaration share. `count` is the length of the vector, if it is one.
+Variable parse_common_part(Lexer& lexer) {
+  Variable variable{.space = *peek_space(lexer)};
+  lexer.take();
+  bool has_type = false;
+  while (lexer.at(Kind::directive) || !has_type) {
+    if (lexer.accept(".align")) {
+      // After `.ptr`, the alignment is that of what is pointed to.
+      const std::uint32_t alignment = parse_alignment(lexer);
+      if (!variable.is_pointer) variable.alignment = alignment;
+    } else if (lexer.at(".v2") || lexer.at(".v4")) {
+      variable.count = lexer.take().text == ".v2" ? 2 : 4;
+    } else if (variable.space == Space::param && lexer.accept(".ptr")) {
+      variable.is_pointer = true;
+      if (peek_space(lexer)) lexer.take();
+    } else if (!has_type) {
+      variable.type = parse_type(lexer);
+      has_type = true;
+    } else {
+      lexer.fail_expecting("a name");
+    }
+  }
+  if (variable.count && variable.alignment == 0) {
+    variable.alignment = static_cast<std::uint32_t>(variable.size());
+  }
+  return variable;
+}
+
+void parse_initial_value(Lexer& lexer, Variable& variable) {
+  if (!lexer.at(Kind::word)) {
+    variable.initial_values.emplace_back(lexer.expect_number());
+    return;
+  }
+  InitialAddress address{.generic = lexer.accept("generic")};
+  if (address.generic) lexer.expect("(");
+  address.symbol.name = lexer.expect_name("a variable").text;
+  if (address.generic) lexer.expect(")");
+  address.symbol.offset = parse_offset(lexer);
+  variable.initial_values.emplace_back(std::move(address));
+}
+
+/// `extents` are those of the dimensions that these braces span.
+void parse_initialiser(Lexer& lexer, Variable& variable, std::span<const std::uint64_t> extents) {
+  if (extents.empty()) {
+    parse_initial_value(lexer, variable);
+    return;
+  }
+  std::uint64_t stride = 1;
+  for (const std::uint64_t extent : extents.subspan(1)) stride *= extent;
+  const std::size_t first = variable.initial_values.size();
+  lexer.expect("{");
+  std::uint64_t index = 0;
+  do {
+    const std::uint64_t start = first + index * stride;
+    if (index++ == extents.front() && extents.front() != 0) {
+      lexer.fail_at(lexer.peek().position, quoted(variable.name) + " has too many initial values");
+    }
+    if (start > variable.initial_values.size() && start > most_padding) {
+      lexer.fail_at(lexer.peek().position,
+                    "a large array must have its inner initialisers in full");
+    }
+    variable.initial_values.resize(start, Immediate(0));
+    parse_initialiser(lexer, variable, extents.subspan(1));
+  } while (lexer.accept(","));
+  lexer.expect("}");
+  if (extents.front() == 0) variable.count = index * stride;
+}
+
+Variable parse_declarator(Lexer& lexer, Variable variable) {
+  const Token name = lexer.expect_name("a name");
+  variable.name = name.text;
+  variable.position = name.position;
+
+  constexpr std::size_t most_dimensions = 16;
+  const std::optional<std::uint64_t> vector_length = variable.count;
+  std::vector<std::uint64_t> extents;
+  std::uint64_t count = vector_length.value_or(1);
+  while (lexer.accept("[")) {
+    const bool open = extents.empty() && lexer.at("]");
+    const std::uint64_t extent = open ? 0 : lexer.expect_count("an array's size", most_elements);
+    if (!open && extent == 0) lexer.fail_at(name.position, quoted(name.text) + " has size 0");
+    if (extent > most_elements / count || extents.size() == most_dimensions) {
+      lexer.fail_at(name.position, quoted(name.text) + " is too large");
+    }
+    count *= std::max<std::uint64_t>(extent, 1);
+    extents.push_back(extent);
+    lexer.expect("]");
+  }
+  if (!extents.empty()) variable.count = extents.front() == 0 ? 0 : count;
+  if (vector_length) extents.push_back(*vector_length);
+  if (lexer.accept("=")) parse_initialiser(lexer, variable, extents);
+  return variable;
+}
+
+std::vector<Variable> parse_parameters(Lexer& lexer) {
+  std::vector<Variable> parameters;
+  if (!lexer.accept("(") || lexer.accept(")")) return parameters;
+  do {
+    if (!lexer.at(".param")) lexer.fail_expecting("'.param'");
+    parameters.push_back(parse_declarator(lexer, parse_common_part(lexer)));
+  } while (lexer.accept(","));
+  lexer.expect(")");
+  return parameters;
+}
+
+Dim3 parse_extent(Lexer& lexer) {
+  std::array<std::uint32_t, 3> extent{1, 1, 1};
+  std::size_t given = 0;
+  do {
+    extent[given++] = static_cast<std::uint32_t>(lexer.expect_count("a thread count", 1 << 20));
+  } while (given < 3 && lexer.accept(","));
+  return {extent[0], extent[1], extent[2]};
+}
+
+}  // namespace
+
+Module parse_header(Lexer& lexer) {
+  Module module;
+  module.version = parse_version(lexer);
+  module.target = parse_target(lexer);
+  module.address_size = 32;
+  if (lexer.accept(".address_size")) {
+    if (!lexer.at("32") && !lexer.at("64")) lexer.fail_expecting("32 or 64");
+    module.address_size = lexer.take().text == "64" ? 64 : 32;
+  }
+  return module;
+}
+
+Linkage parse_linkage(Lexer& lexer) {
+  if (lexer.accept(".visible") || lexer.accept(".common")) return Linkage::visible;
+  if (lexer.accept(".extern")) return Linkage::external;
+  if (lexer.accept(".weak")) return Linkage::weak;
+  return Linkage::internal;
+}
+
+std::optional<Space> peek_space(const Lexer& lexer) {
+  if (!lexer.at(Kind::directive)) return std::nullopt;
+  for (const Space space :
+       {Space::global, Space::shared, Space::local, Space::constant, Space::param}) {
+    if (lexer.peek().text.substr(1) == name_of(space)) return space;
+  }
+  return std::nullopt;
+}
+
+Type parse_type(Lexer& lexer) {
+  const auto type =
+      lexer.at(Kind::directive) ? type_named(lexer.peek().text.substr(1)) : std::nullopt;
+  if (!type) lexer.fail_expecting("a scalar type such as '.u32'");
+  lexer.take();
+  return *type;
+}
+
+std::vector<Variable> parse_variables(Lexer& lexer, Linkage linkage) {
+  Variable common = parse_common_part(lexer);
+  common.linkage = linkage;
+  std::vector<Variable> variables;
+  do {
+    variables.push_back(parse_declarator(lexer, common));
+  } while (lexer.accept(","));
+  lexer.expect(";");
+  return variables;
+}
+
+Function parse_prototype(Lexer& lexer, Linkage linkage, bool skip_unknown) {
+  Function function{.is_kernel = lexer.at(".entry"), .linkage = linkage};
+  function.position = lexer.take().position;
+  if (!function.is_kernel) function.results = parse_parameters(lexer);
+  function.name = lexer.expect_name("a name").text;
+  function.parameters = parse_parameters(lexer);
+  while (!lexer.at("{") && !lexer.at(";")) {
+    if (lexer.accept(".maxntid")) {
+      function.bounds.max_threads = parse_extent(lexer);
+    } else if (lexer.accept(".reqntid")) {
+      function.bounds.required_threads = parse_extent(lexer);
+    } else if (lexer.accept(".minnctapersm")) {
+      function.bounds.min_blocks = parse_u32(lexer, "a block count");
+    } else if (lexer.accept(".maxnreg")) {
+      function.bounds.max_registers = parse_u32(lexer, "a register count");
+    } else if (lexer.accept(".pragma")) {
+      lexer.expect(Kind::string, "a string");
+      lexer.expect(";");
+    } else if (lexer.at(".noreturn") || (skip_unknown && !lexer.at(Kind::end))) {
+      lexer.take();
+    } else {
+      lexer.fail_expecting(fmt::format("the body of {}", quoted(function.name)));
+    }
+  }
+  function.has_body = lexer.at("{");
+  return function;
+}
+
+std::int64_t parse_offset(Lexer& lexer) {
+  if (!lexer.accept("+") && !lexer.at("-")) return 0;
+  const Position start = lexer.peek().position;
+  const Immediate offset = lexer.expect_number();
+  if (offset.kind != Immediate::Kind::integer) lexer.fail_at(start, "an offset must be an integer");
+  return static_cast<std::int64_t>(offset.bits);
+}
+
+}  // namespace heddle::ptx

@@ -1,0 +1,39 @@
+#include "ptx/requirements.hpp"
+
+#include <algorithm>
+
+#include "heddle/ptx/signature.hpp"
+#include "ptx/table.hpp"
+
+namespace heddle::ptx {
+
+void Requirements::add(const Requirements& other) {
+  version = std::max(version, other.version);
+  target = std::max(target, other.target);
+}
+
+Requirements requirements_of(const Form& form) {
+  const Row& row = row_of(form);
+  return {row.version, row.target};
+}
+
+Requirements requirements_of_parameters(const Function& kernel) {
+  constexpr std::size_t most_bytes_before_8_1 = 4352;
+  if (signature_of(kernel).argument_bytes > most_bytes_before_8_1) return {{8, 1}, 70};
+  return {};
+}
+
+Requirements requirements_of(const Module& module) {
+  Requirements requirements;
+  for (const Function& function : module.functions) {
+    if (function.is_kernel) requirements.add(requirements_of_parameters(function));
+    for (const Statement& statement : function.body) {
+      if (const auto* instruction = std::get_if<Instruction>(&statement)) {
+        requirements.add(requirements_of(instruction->form));
+      }
+    }
+  }
+  return requirements;
+}
+
+}  // namespace heddle::ptx

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+#include "heddle/ptx/module.hpp"
+
+namespace heddle::ptx {
+
+/// The most bytes of parameters that a kernel can have, from PTX 8.1 on.
+constexpr std::size_t most_parameter_bytes = 32764;
+
+/// The lowest version and target that something can be written for.
+struct Requirements {
+  Version version;
+  int target = 0;
+
+  void add(const Requirements& other);
+};
+
+[[nodiscard]] Requirements requirements_of(const Form& form);
+/// Of the kernel's parameter list.
+[[nodiscard]] Requirements requirements_of_parameters(const Function& kernel);
+/// Of all its kernels and instructions.
+[[nodiscard]] Requirements requirements_of(const Module& module);
+
+}  // namespace heddle::ptx

@@ -1,0 +1,191 @@
+#include "ptx/table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "base/fail.hpp"
+
+namespace heddle::ptx {
+namespace {
+
+constexpr auto named_sets = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"Bits", "b16|b32|b64"},
+    {"Signed", "s16|s32|s64"},
+    {"Unsigned", "u16|u32|u64"},
+    {"Integer", "Signed|Unsigned"},
+    {"Word", "u32|s32|u64|s64"},
+    {"Whole", "u8|s8|Integer"},
+    {"Half", "f16|f16x2"},
+    {"Brain", "bf16|bf16x2"},
+    {"Stored", "b8|Bits|Whole|f32|f64"},
+    {"Round", "rn|rz|rm|rp"},
+    {"Integral", "rni|rzi|rmi|rpi"},
+    {"Logic", "and|or|xor"},
+    {"Order", "eq|ne|lt|le|gt|ge"},
+    {"Compare", "Order|equ|neu|ltu|leu|gtu|geu|num|nan"},
+    {"Vector", "v2|v4"},
+    {"Scope", "cta|gpu|sys"},
+    {"Ordering", "relaxed|acquire|release|acq_rel"},
+    {"Evict",
+     "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"},
+});
+
+constexpr auto modifier_names = std::to_array<std::string_view>({
+#define HEDDLE_MODIFIER(name, spelling) spelling,
+#include "heddle/ptx/modifiers.def"
+#undef HEDDLE_MODIFIER
+});
+static_assert(modifier_names.size() <= 128, "Form keeps its modifiers in 128 bits");
+
+constexpr auto mnemonics = std::to_array<std::string_view>({
+#define HEDDLE_INSTRUCTION(name, mnemonic, ...) mnemonic,
+#include "heddle/ptx/instructions.def"
+#undef HEDDLE_INSTRUCTION
+});
+
+struct RowText {
+  std::string_view modifiers;
+  std::string_view operands;
+  int version = 10;
+  int target = 10;
+};
+
+void add_choices(std::string_view choices, ModifierGroup& group) {
+  for (const std::string_view word : split(choices, '|')) {
+    const auto* set =
+        std::ranges::find_if(named_sets, [&](auto& row) { return row.first == word; });
+    if (set != named_sets.end()) {
+      add_choices(set->second, group);
+    } else if (const auto type = type_named(word)) {
+      group.types.push_back(*type);
+    } else if (const auto modifier = modifier_named(word)) {
+      group.modifiers.push_back(*modifier);
+    } else {
+      fail_internally("the instruction table has the unknown word " + std::string(word));
+    }
+  }
+}
+
+ModifierGroup read_group(std::string_view text) {
+  ModifierGroup group{.optional = text.starts_with('[')};
+  add_choices(group.optional ? text.substr(1, text.size() - 2) : text, group);
+  return group;
+}
+
+Role read_role(std::string_view text) {
+  const std::string_view marks = text.substr(0, text.find_first_not_of("=?!#~{&%<|"));
+  const std::string_view word = text.substr(marks.size());
+  const auto marked = [&](char mark) { return marks.find(mark) != std::string_view::npos; };
+  Role role{.written = marked('='),
+            .optional = marked('?'),
+            .may_negate = marked('!'),
+            .immediate_only = marked('#'),
+            .may_be_wider = marked('~'),
+            .per_element = marked('{'),
+            .may_be_symbol = marked('&'),
+            .may_be_special = marked('%'),
+            .may_pack = marked('<'),
+            .may_pair = marked('|')};
+  if (word == "T") {
+    role.kind = Role::Kind::first_type;
+  } else if (word == "U") {
+    role.kind = Role::Kind::second_type;
+  } else if (word == "W") {
+    role.kind = Role::Kind::wide_type;
+  } else if (word == "address") {
+    role.kind = Role::Kind::address;
+  } else if (word == "label") {
+    role.kind = Role::Kind::label;
+  } else if (word == "call") {
+    role.kind = Role::Kind::call;
+  } else {
+    role.fixed_type = type_named(word).value();
+  }
+  return role;
+}
+
+std::vector<Row> read_rows(std::initializer_list<RowText> texts) {
+  std::vector<Row> rows;
+  for (const RowText& text : texts) {
+    Row& row = rows.emplace_back();
+    row.version = {text.version / 10, text.version % 10};
+    row.target = text.target;
+    for (const auto group : split(text.modifiers, ' ')) row.groups.push_back(read_group(group));
+    for (const auto role : split(text.operands, ' ')) row.roles.push_back(read_role(role));
+  }
+  return rows;
+}
+
+template <class Enum>
+std::optional<Enum> named(std::span<const std::string_view> names, std::string_view name) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+Type Role::type_in(const Form& form) const {
+  switch (kind) {
+    case Kind::first_type: return form.type();
+    case Kind::second_type: return form.second_type();
+    case Kind::wide_type: return type_of(kind_of(form.type()), 2 * bits_of(form.type()));
+    default: return fixed_type;
+  }
+}
+
+std::optional<Opcode> opcode_named(std::string_view mnemonic) {
+  return named<Opcode>(mnemonics, mnemonic);
+}
+
+std::optional<Modifier> modifier_named(std::string_view spelling) {
+  return named<Modifier>(modifier_names, spelling);
+}
+
+std::string_view name_of(Opcode opcode) { return mnemonics[static_cast<std::size_t>(opcode)]; }
+
+std::string_view name_of(Modifier modifier) {
+  return modifier_names[static_cast<std::size_t>(modifier)];
+}
+
+std::span<const Row> rows_of(Opcode opcode) {
+  // Never destroyed: a static destructor may still load a module.
+  static const auto* const table = new std::vector<std::vector<Row>>{
+#define HEDDLE_INSTRUCTION(name, mnemonic, ...) read_rows({__VA_ARGS__}),
+#include "heddle/ptx/instructions.def"
+#undef HEDDLE_INSTRUCTION
+  };
+  return (*table)[static_cast<std::size_t>(opcode)];
+}
+
+const Row& row_of(const Form& form) { return rows_of(form.opcode())[form.row()]; }
+
+std::vector<Opcode> all_opcodes() {
+  std::vector<Opcode> opcodes(mnemonics.size());
+  for (std::size_t i = 0; i < opcodes.size(); ++i) opcodes[i] = static_cast<Opcode>(i);
+  return opcodes;
+}
+
+std::vector<const Role*> roles_for(const Row& row, std::size_t count) {
+  std::vector<const Role*> roles;
+  roles.reserve(row.roles.size());
+  for (const Role& role : row.roles) {
+    if (!role.optional || count == row.roles.size()) roles.push_back(&role);
+  }
+  if (roles.size() != count) roles.clear();
+  return roles;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(separator), text.size());
+    if (end > 0) pieces.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
+
+}  // namespace heddle::ptx

@@ -1,0 +1,193 @@
+#include <fmt/format.h>
+
+#include <bit>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/fail.hpp"
+#include "heddle/ptx/signature.hpp"
+#include "ptx/check_operands.hpp"
+#include "ptx/requirements.hpp"
+#include "ptx/text.hpp"
+
+namespace heddle::ptx {
+namespace {
+
+template <class T>
+using ByName = std::unordered_map<std::string_view, const T*>;
+
+template <class T>
+const T* find(const ByName<T>& map, std::string_view name) {
+  const auto found = map.find(name);
+  return found == map.end() ? nullptr : found->second;
+}
+
+class Verifier {
+ public:
+  Verifier(const Module& module, std::string_view file) : module_(module), file_(file) {}
+
+  void run() {
+    check_header();
+    for (const Function& function : module_.functions) declare(function);
+    for (const Variable& variable : module_.variables) {
+      if (variable.space == Space::param || variable.space == Space::local) {
+        refuse(variable.position, quoted(variable.name) + " must be declared inside a function");
+      }
+      if (functions_.contains(variable.name)) refuse_duplicate(variable.name, variable.position);
+      declare(variable, variables_);
+    }
+    for (const Function& function : module_.functions) check_function(function);
+  }
+
+ private:
+  [[noreturn]] void refuse(Position position, std::string cause) const {
+    fail(ErrorCode::invalid_ptx, std::move(cause),
+         {.location = Location(std::string(file_), position.line, position.column)});
+  }
+
+  [[noreturn]] void refuse_duplicate(std::string_view name, Position position) const {
+    refuse(position, quoted(name) + " is declared twice");
+  }
+
+  void check_name(std::string_view name, Position position) const {
+    if (!is_identifier(name)) refuse(position, quoted(name) + " is not a PTX identifier");
+  }
+
+  void check_header() const {
+    const std::optional<Version> first = module_.target.first_version();
+    // A target that is newer than Heddle is welcome, with a version that is newer too.
+    if (!first && module_.version <= Version{9, 0}) {
+      refuse({}, "there is no target " + module_.target.to_string());
+    }
+    if (first && module_.version < *first) {
+      refuse({}, fmt::format("the target {} needs PTX {}, but the module is PTX {}",
+                             module_.target.to_string(), first->to_string(),
+                             module_.version.to_string()));
+    }
+    if (module_.address_size != 32 && module_.address_size != 64) {
+      refuse({}, "the address size must be 32 or 64");
+    }
+  }
+
+  template <class Describe>
+  void check_allowed(const Requirements& needs, Position position, Describe what) const {
+    if (module_.target.number < needs.target) {
+      refuse(position, fmt::format("{} needs sm_{}, but the module's target is {}", what(),
+                                   needs.target, module_.target.to_string()));
+    }
+    if (module_.version < needs.version) {
+      refuse(position, fmt::format("{} needs PTX {}, but the module is PTX {}", what(),
+                                   needs.version.to_string(), module_.version.to_string()));
+    }
+  }
+
+  void declare(const Function& function) {
+    check_name(function.name, function.position);
+    const Function*& known = functions_[function.name];
+    if (known != nullptr && known->has_body && function.has_body) {
+      refuse_duplicate(function.name, function.position);
+    }
+    if (known == nullptr || function.has_body) known = &function;
+  }
+
+  void declare(const Variable& variable, ByName<Variable>& scope) const {
+    check_name(variable.name, variable.position);
+    const auto require = [&](bool holds, std::string_view otherwise) {
+      if (!holds) refuse(variable.position, fmt::format("{} {}", quoted(variable.name), otherwise));
+    };
+    require(variable.space != Space::generic, "needs a state space");
+    require(variable.type != Type::pred, "cannot be a predicate: those live in registers alone");
+    require(variable.alignment == 0 || std::has_single_bit(variable.alignment),
+            "has an alignment that is not a power of two");
+    require(variable.count.value_or(1) <= std::uint64_t{1} << 40, "is too large");
+    require(variable.count != 0 || variable.linkage == Linkage::external, "needs a size");
+    require(variable.initial_values.empty() || variable.space == Space::global ||
+                variable.space == Space::constant,
+            "cannot have initial values: only .global and .const variables can");
+    require(variable.initial_values.size() <= variable.count.value_or(1),
+            "has too many initial values");
+    for (const auto& value : variable.initial_values) {
+      if (const auto* address = std::get_if<InitialAddress>(&value)) {
+        const std::string& name = address->symbol.name;
+        require(variables_.contains(name) || functions_.contains(name) || name == variable.name,
+                "starts as the address of " + quoted(name) + ", which is not declared");
+      }
+    }
+    if (!scope.emplace(variable.name, &variable).second) {
+      refuse_duplicate(variable.name, variable.position);
+    }
+  }
+
+  void check_kernel(const Function& kernel) const {
+    const std::size_t bytes = signature_of(kernel).argument_bytes;
+    const auto what = [&] { return fmt::format("a kernel with {} bytes of parameters", bytes); };
+    if (bytes > most_parameter_bytes) {
+      refuse(kernel.position,
+             fmt::format("{} is over the limit of {}", what(), most_parameter_bytes));
+    }
+    check_allowed(requirements_of_parameters(kernel), kernel.position, what);
+    const LaunchBounds& bounds = kernel.bounds;
+    if (bounds.max_threads && bounds.required_threads) {
+      refuse(kernel.position, "a kernel cannot have both .maxntid and .reqntid");
+    }
+    if (bounds.max_threads.value_or(bounds.required_threads.value_or(Dim3{})).count() == 0) {
+      refuse(kernel.position, "the launch bounds of " + quoted(kernel.name) + " allow no thread");
+    }
+  }
+
+  void check_labels(const Function& function) const {
+    std::vector<int> placings(function.labels.size());
+    for (const Statement& statement : function.body) {
+      if (const auto* mark = std::get_if<LabelMark>(&statement)) {
+        if (mark->label.index >= placings.size()) refuse(function.position, "a label has no name");
+        ++placings[mark->label.index];
+      }
+    }
+    std::unordered_set<std::string_view> names;
+    for (std::size_t i = 0; i < placings.size(); ++i) {
+      const std::string& name = function.labels[i];
+      check_name(name, function.position);
+      if (!names.insert(name).second) refuse_duplicate(name, function.position);
+      if (placings[i] != 1) {
+        refuse(function.position,
+               fmt::format("the label {} is placed {} times", quoted(name), placings[i]));
+      }
+    }
+  }
+
+  void check_function(const Function& function) const {
+    ByName<Variable> own;
+    for (const auto* list : {&function.results, &function.parameters, &function.variables}) {
+      for (const Variable& variable : *list) declare(variable, own);
+    }
+    for (const RegisterDeclaration& reg : function.registers)
+      check_name(reg.name, function.position);
+    if (function.is_kernel) check_kernel(function);
+    check_labels(function);
+
+    const Names names{function,
+                      [&](const std::string& name) {
+                        const Variable* variable = find(own, name);
+                        return variable != nullptr ? variable : find(variables_, name);
+                      },
+                      [&](const std::string& name) { return find(functions_, name); }};
+    for (const Statement& statement : function.body) {
+      const auto* instruction = std::get_if<Instruction>(&statement);
+      if (instruction == nullptr) continue;
+      if (auto fault = fault_in(*instruction, names)) refuse(instruction->position, *fault);
+      check_allowed(requirements_of(instruction->form), instruction->position,
+                    [&] { return quoted(instruction->form.to_string()); });
+    }
+  }
+
+  const Module& module_;
+  std::string_view file_;
+  ByName<Function> functions_;
+  ByName<Variable> variables_;
+};
+
+}  // namespace
+
+void verify(const Module& module, std::string_view file) { Verifier(module, file).run(); }
+
+}  // namespace heddle::ptx
