@@ -1,0 +1,11 @@
+#pragma once
+
+// Kernels written in C++: `trace` runs a function once and records what it does as PTX.
+
+#include "heddle/dsl/control.hpp"
+#include "heddle/dsl/convert.hpp"
+#include "heddle/dsl/math.hpp"
+#include "heddle/dsl/memory.hpp"
+#include "heddle/dsl/threads.hpp"
+#include "heddle/dsl/trace.hpp"
+#include "heddle/dsl/value.hpp"
