@@ -17,6 +17,7 @@ struct MissingBackend {
   std::string name;  ///< `cuda`
   std::string cause;
   std::string remedy;
+  std::string log;  ///< each place that was tried, where a library is missing
 };
 
 /// Something that runs kernels. Like every handle of the runtime, its copies refer to one object,

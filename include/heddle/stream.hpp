@@ -53,7 +53,7 @@ class Stream {
   template <class Range,
             class T = typename decltype(std::span(std::declval<const Range&>()))::value_type>
   [[nodiscard]] Buffer<T> upload(const Range& from, CallSite site = CallSite::here()) const {
-    const Buffer<T> buffer(device_, std::size(from), site);
+    Buffer<T> buffer(device_, std::size(from), site);
     upload<T>(from, buffer, site);
     return buffer;
   }

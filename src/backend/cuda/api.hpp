@@ -1,0 +1,60 @@
+#pragma once
+
+// Heddle's own declarations of the driver's types and constants; its functions are in api.def.
+// A test compares them all with cuda.h.
+
+#include <cstddef>
+
+// The driver's handles point at these. With the driver's own tags, the types can be compared.
+// NOLINTBEGIN(readability-identifier-naming)
+struct CUctx_st;
+struct CUevent_st;
+struct CUfunc_st;
+struct CUmod_st;
+struct CUstream_st;
+// NOLINTEND(readability-identifier-naming)
+
+namespace heddle::cuda {
+
+using ContextHandle = CUctx_st*;
+using EventHandle = CUevent_st*;
+using FunctionHandle = CUfunc_st*;
+using ModuleHandle = CUmod_st*;
+using StreamHandle = CUstream_st*;
+using DeviceHandle = int;
+using Address = unsigned long long;
+
+/// Those that the code tells apart; `results.cpp` knows the others.
+enum class Result : unsigned {
+  success = 0,
+  out_of_memory = 2,
+  no_device = 100,
+  no_binary_for_gpu = 209,
+  invalid_ptx = 218,
+  unsupported_ptx_version = 222,
+  not_ready = 600,
+};
+
+enum class DeviceAttribute : unsigned {
+  max_threads_per_block = 1,
+  max_block_x = 2,
+  max_block_y = 3,
+  max_block_z = 4,
+  max_grid_x = 5,
+  max_grid_y = 6,
+  max_grid_z = 7,
+  max_shared_bytes_per_block = 8,
+  multiprocessors = 16,
+  compute_capability_major = 75,
+  compute_capability_minor = 76,
+};
+
+enum class FunctionAttribute : unsigned { max_threads_per_block = 0, static_shared_bytes = 1 };
+
+enum class JitOption : unsigned { error_log = 5, error_log_bytes = 6 };
+
+inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_with_timing = 0;
+inline constexpr unsigned event_without_timing = 2;
+
+}  // namespace heddle::cuda

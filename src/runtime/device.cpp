@@ -1,0 +1,31 @@
+#include "heddle/device.hpp"
+
+#include "base/fail.hpp"
+#include "runtime/access.hpp"
+
+namespace heddle {
+
+void detail::fail_on_moved_handle() {
+  fail(ErrorCode::invalid_argument, "a handle was used after it had been moved from");
+}
+
+const DeviceInfo& Device::info() const { return device_->info(); }
+
+MemoryInfo Device::memory() const { return device_->memory(); }
+
+Module Device::load(const Program& program, const LoadOptions& options) const {
+  ptx::Outline outline = ptx::outline(program.ptx(), program.file());
+  if (outline.address_size != 64) {
+    fail(ErrorCode::unsupported, "only PTX with 64-bit addresses can be run",
+         {.location = Location(program.file()), .remedy = "Declare '.address_size 64'."});
+  }
+  return detail::Access::wrap(detail::LoadedModule{*this, device_->load(program, options),
+                                                   program.file(), std::move(outline.kernels)});
+}
+
+Module Device::load(const ptx::Module& module, const LoadOptions& options) const {
+  ptx::verify(module);
+  return load(Program(ptx::print(module)), options);
+}
+
+}  // namespace heddle

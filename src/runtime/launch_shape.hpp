@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/access.hpp"
+
+namespace heddle::runtime {
+
+/// `threads`, or fewer where the launch bounds allow fewer.
+[[nodiscard]] std::uint32_t within_bounds(std::uint32_t threads, const ptx::LaunchBounds& bounds);
+
+/// Refuses what the device's limits or the kernel's launch bounds forbid.
+void check_shape(const detail::LoadedKernel& kernel, const LaunchShape& shape);
+
+/// A checked shape, whose grid is 0 where there is nothing to cover.
+[[nodiscard]] LaunchShape shape_for(const detail::LoadedKernel& kernel, const Cover& cover);
+
+}  // namespace heddle::runtime
