@@ -5,6 +5,7 @@
 #include "heddle/argument.hpp"
 #include "heddle/buffer.hpp"
 #include "heddle/device.hpp"
+#include "heddle/dsl.hpp"
 #include "heddle/element_type.hpp"
 #include "heddle/error.hpp"
 #include "heddle/kernel.hpp"
