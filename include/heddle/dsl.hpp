@@ -9,3 +9,4 @@
 #include "heddle/dsl/threads.hpp"
 #include "heddle/dsl/trace.hpp"
 #include "heddle/dsl/value.hpp"
+#include "heddle/error.hpp"

@@ -158,11 +158,14 @@ template <std::size_t N, class T>
 }
 
 /// The store that matches `load_vector`: `store_vector(p, {a, b, c, d})`.
-template <class T, std::size_t N>
-  requires detail::Vectorisable<T, N>
-void store_vector(const Ptr<T>& pointer, const std::type_identity_t<detail::In<T>> (&values)[N]) {
-  std::array<detail::Source, N> sources;
-  for (std::size_t i = 0; i < N; ++i) sources[i] = values[i];
+template <detail::Vectorisable<2> T>
+void store_vector(const Ptr<T>& pointer, const std::type_identity_t<detail::In<T>> (&values)[2]) {
+  const std::array<detail::Source, 2> sources{values[0], values[1]};
+  detail::store_values(detail::Unwrap::handle(pointer), sources);
+}
+template <detail::Vectorisable<4> T>
+void store_vector(const Ptr<T>& pointer, const std::type_identity_t<detail::In<T>> (&values)[4]) {
+  const std::array<detail::Source, 4> sources{values[0], values[1], values[2], values[3]};
   detail::store_values(detail::Unwrap::handle(pointer), sources);
 }
 template <class T, detail::Readable A, std::size_t N>

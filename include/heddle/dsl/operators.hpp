@@ -24,6 +24,9 @@ class Operators {
   static void update(Operation operation, const Source& target, const Source& operand) {
     assign(target, {operate(operation, {target, operand}), target.site});
   }
+  static void step(Operation operation, const Source& target) {
+    update(operation, target, {constant(T{1}), target.site});
+  }
   // The alias puts off the need for `Val<bool>` until an operator is used.
   using Predicate = std::conditional_t<Computable<T>, Val<bool>, T>;
   static Predicate compare(Operation operation, const Source& a, const Source& b) {
@@ -36,9 +39,6 @@ class Operators {
   }
 
  public:
-  /// A C++ `if` or `while` runs while tracing, when this has no value: use `when` or `while_loop`.
-  explicit operator bool() const = delete;
-
   // clang-format off
   friend Val<T> operator+(In<T> a, In<T> b) requires Numeric<T> { return compute(add, {a, b}); }
   friend Val<T> operator-(In<T> a, In<T> b) requires Numeric<T> { return compute(subtract, {a, b}); }
@@ -70,10 +70,10 @@ class Operators {
   friend void operator^=(InOut<T> a, In<T> b) requires Bitwise<T> { update(bit_xor, a, b); }
   friend void operator<<=(InOut<T> a, AnyInteger b) requires Integer<T> { update(shift_left, a, b); }
   friend void operator>>=(InOut<T> a, AnyInteger b) requires Integer<T> { update(shift_right, a, b); }
-  friend void operator++(InOut<T> a) requires Integer<T> { update(add, a, In<T>(T{1}, a.site)); }
-  friend void operator--(InOut<T> a) requires Integer<T> { update(subtract, a, In<T>(T{1}, a.site)); }
-  friend void operator++(InOut<T> a, int) requires Integer<T> { ++a; }
-  friend void operator--(InOut<T> a, int) requires Integer<T> { --a; }
+  friend void operator++(InOut<T> a) requires Integer<T> { step(add, a); }
+  friend void operator--(InOut<T> a) requires Integer<T> { step(subtract, a); }
+  friend void operator++(InOut<T> a, int) requires Integer<T> { step(add, a); }
+  friend void operator--(InOut<T> a, int) requires Integer<T> { step(subtract, a); }
   // clang-format on
 
   /// `i < n && [&] { return x[i] > 0; }` loads `x[i]` only where `i < n`.
