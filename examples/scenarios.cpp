@@ -1,7 +1,15 @@
 #include "scenarios.hpp"
 
+#include <array>
+
 namespace heddle::examples {
 
-std::span<const Scenario> scenarios() { return {}; }
+std::span<const Scenario> scenarios() {
+  static constexpr std::array all{
+      Scenario{"gradient", "build a kernel, run it, see it", gradient},
+      Scenario{"matmul", "a tiled matrix product in the DSL", matmul},
+  };
+  return all;
+}
 
 }  // namespace heddle::examples

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "heddle/program.hpp"
+
 namespace heddle {
 class Device;
 }  // namespace heddle
@@ -23,6 +25,12 @@ struct Scenario {
   std::string_view name, summary;
   bool (*run)(const Device&, const ScenarioOptions&, std::ostream&);
 };
+
+KernelProgram<int, int, float*> gradient_program();
+bool gradient(const Device& device, const ScenarioOptions& options, std::ostream& out);
+
+KernelProgram<int, int, int, const float*, const float*, float*> matmul_program();
+bool matmul(const Device& device, const ScenarioOptions& options, std::ostream& out);
 
 /// Every scenario, in the order of the examples.
 std::span<const Scenario> scenarios();
