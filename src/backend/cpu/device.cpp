@@ -1,0 +1,143 @@
+#include "backend/cpu/device.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "backend/host/interpreter.hpp"
+#include "backend/host/lower.hpp"
+#include "backend/host/processor.hpp"
+#include "backend/host/queue.hpp"
+#include "base/rounding.hpp"
+
+namespace heddle::cpu {
+namespace {
+
+constexpr std::uint32_t most_threads = 1024;
+
+class Kernel final : public host::Kernel {
+ public:
+  Kernel(host::Code code, std::shared_ptr<const host::ModuleMemory> module, LoadOptions options)
+      : code_(std::make_shared<const host::Code>(std::move(code))),
+        module_(std::move(module)),
+        options_(options) {}
+
+  [[nodiscard]] backend::KernelAttributes attributes() const override {
+    return {.static_shared_bytes = code_->static_shared_bytes,
+            .max_threads_per_block = most_threads};
+  }
+
+  ExecutionPlan prepare(Dim3 block) override {
+    const std::scoped_lock lock(mutex_);
+    return variant_for(block).plan;
+  }
+
+  std::shared_ptr<host::Executable> executable(Dim3 block) override {
+    const std::scoped_lock lock(mutex_);
+    return variant_for(block).executable;
+  }
+
+ private:
+  struct Variant {
+    std::shared_ptr<host::Executable> executable;
+    ExecutionPlan plan;
+  };
+
+  const Variant& variant_for(Dim3 block) {
+    for (const Variant& variant : variants_) {
+      if (variant.executable->shape() == block) return variant;
+    }
+    return variants_.emplace_back(Variant{
+        host::make_interpreted(code_, module_, block),
+        {.path = ExecutionPlan::Path::interpreter, .reason = "the load options ask for it"}});
+  }
+
+  std::shared_ptr<const host::Code> code_;
+  std::shared_ptr<const host::ModuleMemory> module_;
+  LoadOptions options_;
+  std::mutex mutex_;
+  std::vector<Variant> variants_;
+};
+
+std::shared_ptr<const host::ModuleMemory> allocate_variables(const ptx::Module& module,
+                                                             const host::ModuleLayout& layout) {
+  auto memory = std::make_shared<host::ModuleMemory>();
+  const std::uint64_t constant_room =
+      round_up(layout.constant_bytes, host::window_start) + host::window_padding;
+  memory->allocation.emplace(host::window_padding + constant_room + layout.global_bytes,
+                             host::window_start);
+  memory->constants = memory->allocation->address() + host::window_padding;
+  memory->constant_bytes = layout.constant_bytes;
+  memory->globals = memory->constants + constant_room;
+  initialise_variables(module, layout, memory->globals, memory->constants);
+  return memory;
+}
+
+class Module final : public backend::Module {
+ public:
+  Module(const Program& program, LoadOptions options)
+      : file_(program.file()),
+        module_(ptx::parse(program.ptx(), file_)),
+        layout_(host::lay_out(module_, file_)),
+        memory_(allocate_variables(module_, layout_)),
+        options_(options) {}
+
+  std::shared_ptr<backend::Kernel> kernel(const ptx::Signature& signature) override {
+    const std::scoped_lock lock(mutex_);
+    std::shared_ptr<Kernel>& kernel = kernels_[signature.name];
+    if (!kernel) {
+      kernel = std::make_shared<Kernel>(
+          lower(module_, layout_, *module_.find(signature.name), file_), memory_, options_);
+    }
+    return kernel;
+  }
+
+ private:
+  std::string file_;
+  ptx::Module module_;
+  host::ModuleLayout layout_;
+  std::shared_ptr<const host::ModuleMemory> memory_;
+  LoadOptions options_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Kernel>> kernels_;
+};
+
+class Device final : public backend::Device {
+ public:
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  MemoryInfo memory() override { return host::host_memory(); }
+
+  std::shared_ptr<backend::Memory> allocate(std::size_t bytes) override {
+    return std::make_shared<host::Allocation>(bytes);
+  }
+
+  std::shared_ptr<backend::Module> load(const Program& program,
+                                        const LoadOptions& options) override {
+    return std::make_shared<Module>(program, options);
+  }
+
+  std::shared_ptr<backend::Queue> make_queue() override { return host::make_queue(); }
+
+ private:
+  DeviceInfo info_{.id = "cpu",
+                   .name = host::processor_name(),
+                   .compute_capability = {8, 0},
+                   .limits = {.threads_per_block = most_threads,
+                              .block = {most_threads, most_threads, 64},
+                              .grid = {INT32_MAX, 65535, 65535},
+                              .shared_bytes = std::size_t{48} * 1024},
+                   .processors = host::thread_count(),
+                   .vector_bytes = host::vector_bytes(),
+                   .l1_cache_bytes = host::cache_bytes(1),
+                   .l2_cache_bytes = host::cache_bytes(2)};
+};
+
+}  // namespace
+
+std::shared_ptr<backend::Device> open_device() {
+  // Never destroyed: a static destructor may still use it.
+  static const auto* const device =
+      new std::shared_ptr<backend::Device>(std::make_shared<Device>());
+  return *device;
+}
+
+}  // namespace heddle::cpu

@@ -1,0 +1,103 @@
+#pragma once
+
+// A kernel as the host devices run it: one flat list of simple steps, with calls inlined,
+// variables at addresses, and every operand exactly as wide as its step wants.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backend/host/meaning.hpp"
+#include "heddle/ptx/module.hpp"
+
+namespace heddle::host {
+
+/// An index into `Code::register_bits`.
+using Register = std::uint32_t;
+
+/// The spaces whose addresses are 32-bit offsets from a base. Global addresses are generic ones.
+enum class Window : std::uint8_t { shared, local, constant, param };
+constexpr std::size_t window_count = 4;
+
+/// Where a window's data starts. Compilers form addresses a little outside an array and mend them
+/// with the access's offset; this keeps those positive.
+constexpr std::uint32_t window_start = 16 * 1024;
+
+/// What a `query` step reads.
+struct Query {
+  enum class Kind : std::uint8_t {
+    special,
+    window_base,  ///< the generic address of the window's offset 0
+    window_size,
+    globals,         ///< the address of the module's global variables
+    local_frame,     ///< this thread's offset in the local window
+    dynamic_shared,  ///< the offset of dynamic shared memory
+  };
+  Kind kind = Kind::special;
+  ptx::Special special{};
+  Window window{};
+};
+
+struct Source {
+  bool is_register = false;
+  std::uint64_t value = 0;  ///< the register, or the constant's bits
+
+  static Source of(Register reg) { return {true, reg}; }
+  static Source constant(std::uint64_t bits) { return {false, bits}; }
+  [[nodiscard]] Register reg() const { return static_cast<Register>(value); }
+};
+
+enum class Action : std::uint8_t {
+  compute,  ///< results[0] = meaning(sources)
+  query,
+  load,    ///< sources: the address
+  store,   ///< sources: the address, then the values
+  atomic,  ///< sources: the address, then the operands
+  fence,
+  branch,   ///< to `target` if the predicate sources[0] equals `branch_on`
+  barrier,  ///< sources: the barrier, the thread count or 0, and a predicate to reduce
+  warp,     ///< sources: three operands, then the mask of members
+  trap,
+  exit,
+};
+
+constexpr std::size_t member_mask_source = 3;
+
+struct Step {
+  Action action;
+  ptx::Form form;
+  std::vector<Register> results;
+  std::vector<Source> sources;
+  Meaning meaning = nullptr;
+  Query query;
+  std::optional<Window> window;  ///< of an access; none for a generic address
+  std::int64_t offset = 0;       ///< added to an access's address
+  std::uint32_t target = 0;
+  bool branch_on = true;
+  int text_line = 0;
+  ptx::SourceLine source;
+
+  /// Whether another thread's store may change what this reads: a loop with it may be waiting.
+  [[nodiscard]] bool polls() const;
+  /// Whether this is a fence, or a load or store that other threads may rely on the order of.
+  [[nodiscard]] bool is_ordered() const;
+};
+
+struct Code {
+  std::string name;
+  std::vector<Step> steps;  ///< the last is an exit
+  std::vector<std::uint8_t> register_bits;
+  std::uint32_t static_shared_bytes = 0;  ///< up to the start of dynamic shared memory
+  std::uint32_t frame_bytes = 0;          ///< local memory, for each thread
+  std::uint32_t argument_bytes = 0;
+
+  std::string file;  ///< of the PTX
+  std::map<int, std::string> source_files;
+
+  /// In the user's source where there is line information, else in the PTX.
+  [[nodiscard]] Location location_of(const Step& step) const;
+};
+
+}  // namespace heddle::host

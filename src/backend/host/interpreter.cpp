@@ -1,0 +1,215 @@
+#include "backend/host/interpreter.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/rounding.hpp"
+
+namespace heddle::host {
+namespace {
+
+Bits value_of(Source source, std::span<const Bits> registers) {
+  return source.is_register ? registers[source.reg()] : source.value;
+}
+
+std::uint32_t component(Dim3 value, int axis) {
+  return axis == 0 ? value.x : axis == 1 ? value.y : value.z;
+}
+
+// One access each, so that a thread on another core never sees half a value.
+Bits load(const std::byte* from, int size) {
+  const auto read = [&]<class T>(T value) -> Bits {
+    std::memcpy(&value, from, sizeof value);
+    return value;
+  };
+  switch (size) {
+    case 1: return read(std::uint8_t{});
+    case 2: return read(std::uint16_t{});
+    case 4: return read(std::uint32_t{});
+    default: return read(std::uint64_t{});
+  }
+}
+
+void store(std::byte* to, Bits value, int size) {
+  switch (size) {
+    case 1: std::memcpy(to, &value, 1); break;
+    case 2: std::memcpy(to, &value, 2); break;
+    case 4: std::memcpy(to, &value, 4); break;
+    default: std::memcpy(to, &value, 8);
+  }
+}
+
+class InterpretedBlock final : public Block {
+ public:
+  InterpretedBlock(const Code& code, Dim3 shape)
+      : Block(code, shape), interpreter_(code, shape, context()) {}
+
+  Outcome start() override {
+    interpreter_.reset();
+    return interpreter_.run();
+  }
+  Outcome resume() override { return interpreter_.run(); }
+  [[nodiscard]] Whereabouts whereabouts() const override { return interpreter_.whereabouts(); }
+
+ private:
+  Interpreter interpreter_;
+};
+
+class InterpretedKernel final : public Executable {
+ public:
+  using Executable::Executable;
+
+ private:
+  [[nodiscard]] std::unique_ptr<Block> make_block() const override {
+    return std::make_unique<InterpretedBlock>(code(), shape());
+  }
+};
+
+}  // namespace
+
+Interpreter::Interpreter(const Code& code, Dim3 shape, const BlockContext& context)
+    : code_(code),
+      shape_(shape),
+      context_(context),
+      warp_count_(static_cast<std::uint32_t>(divide_up(shape.count(), warp_size))),
+      threads_(std::size_t{warp_count_} * warp_size),
+      registers_(shape.count() * code.register_bits.size()) {}
+
+void Interpreter::clear() {
+  std::ranges::fill(threads_, Thread{.state = State::exited});
+  barriers_ = {};
+}
+
+void Interpreter::reset() {
+  clear();
+  std::fill_n(threads_.begin(), shape_.count(), Thread{});
+}
+
+std::span<Bits> Interpreter::adopt(std::uint32_t thread, std::uint32_t step) {
+  threads_[thread] = {.step = step};
+  return registers_of(thread);
+}
+
+Whereabouts Interpreter::whereabouts() const { return {&step_of(current_), current_}; }
+
+std::span<Bits> Interpreter::registers_of(std::uint32_t thread) {
+  const std::size_t count = code_.register_bits.size();
+  return std::span(registers_).subspan(thread * count, count);
+}
+
+Bits Interpreter::source_of(std::uint32_t thread, std::size_t source) {
+  return value_of(step_of(thread).sources[source], registers_of(thread));
+}
+
+Bits Interpreter::special(ptx::Special special, std::uint32_t thread) const {
+  using enum ptx::Special;
+  const int axis = static_cast<int>(special) % 3;
+  const int lane = static_cast<int>(thread % warp_size);
+  if (special <= tid_z) return component(coordinates_of(thread, shape_), axis);
+  if (special <= ntid_z) return component(shape_, axis);
+  if (special <= ctaid_z) return component(context_.block_index, axis);
+  if (special <= nctaid_z) return component(context_.grid, axis);
+  switch (special) {
+    case laneid: return lane;
+    case warpid: return thread / warp_size;
+    case lanemask_eq: return Bits{1} << lane;
+    case lanemask_le: return low_bits(lane + 1);
+    case lanemask_lt: return low_bits(lane);
+    case lanemask_ge: return low_bits(32) ^ low_bits(lane);
+    case lanemask_gt: return low_bits(32) ^ low_bits(lane + 1);
+    case dynamic_smem_size: return context_.dynamic_shared_bytes;
+    case clock: return read_clock() & low_bits(32);
+    default: return read_clock();
+  }
+}
+
+Bits Interpreter::query(const Query& query, std::uint32_t thread) const {
+  const auto window = static_cast<std::size_t>(query.window);
+  switch (query.kind) {
+    case Query::Kind::window_base: return context_.window_base[window];
+    case Query::Kind::window_size: return context_.window_size[window];
+    case Query::Kind::globals: return context_.globals;
+    case Query::Kind::local_frame: return window_start + thread * code_.frame_bytes;
+    case Query::Kind::dynamic_shared: return window_start + code_.static_shared_bytes;
+    case Query::Kind::special: break;
+  }
+  return special(query.special, thread);
+}
+
+std::byte* Interpreter::confine(const Step& step, Bits address) const {
+  address += step.offset;
+  bool admitted = address - context_.arena_start < context_.arena_size;
+  if (step.window) {
+    const auto window = static_cast<std::size_t>(*step.window);
+    address &= low_bits(32);
+    admitted = address <= context_.window_limit[window];
+    address += context_.window_base[window];
+  }
+  return reinterpret_cast<std::byte*>(admitted ? address : context_.trap_address);
+}
+
+std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
+  current_ = index;
+  Thread& thread = threads_[index];
+  const std::span<Bits> registers = registers_of(index);
+  while (true) {
+    const Step& step = code_.steps[thread.step];
+    std::array<Bits, 5> in{};
+    for (std::size_t i = 0; i < step.sources.size(); ++i)
+      in[i] = value_of(step.sources[i], registers);
+    const bool ordered = step.action != Action::compute && step.is_ordered();
+    if (ordered) std::atomic_thread_fence(std::memory_order_seq_cst);
+
+    switch (step.action) {
+      case Action::compute:
+        registers[step.results[0]] = step.meaning(step.form, in[0], in[1], in[2], in[3]);
+        break;
+      case Action::query: registers[step.results[0]] = query(step.query, index); break;
+      case Action::load: {
+        const int size = size_of(step.form.type());
+        const std::byte* from = confine(step, in[0]);
+        for (std::size_t i = 0; i < step.results.size(); ++i) {
+          registers[step.results[i]] = load(from + i * size, size);
+        }
+        break;
+      }
+      case Action::store: {
+        const int size = size_of(step.form.type());
+        std::byte* to = confine(step, in[0]);
+        for (std::size_t i = 1; i < step.sources.size(); ++i)
+          store(to + (i - 1) * size, in[i], size);
+        break;
+      }
+      case Action::atomic: {
+        if ((in[0] + step.offset) % size_of(step.form.type()) != 0) return Outcome::misaligned;
+        const Bits old = update_atomically(step.form, confine(step, in[0]), in[1], in[2]);
+        if (!step.results.empty()) registers[step.results[0]] = old;
+        break;
+      }
+      case Action::fence: break;
+      case Action::branch:
+        if ((in[0] != 0) != step.branch_on) break;
+        if (step.target <= thread.step && context_.stop->load(std::memory_order_relaxed)) {
+          return Outcome::stopped;
+        }
+        thread.step = step.target;
+        continue;
+      case Action::barrier: thread.state = State::at_barrier; return std::nullopt;
+      case Action::warp: thread.state = State::at_warp_step; return std::nullopt;
+      case Action::trap: return Outcome::trapped;
+      case Action::exit: thread.state = State::exited; return std::nullopt;
+    }
+    ++thread.step;
+    if (ordered) std::atomic_thread_fence(std::memory_order_seq_cst);
+    // The other lanes get their turn, which also keeps a warp in step through volatile memory.
+    if (ordered || (step.action != Action::compute && step.polls())) return std::nullopt;
+  }
+}
+
+std::shared_ptr<Executable> make_interpreted(std::shared_ptr<const Code> code,
+                                             std::shared_ptr<const ModuleMemory> module,
+                                             Dim3 shape) {
+  return std::make_shared<InterpretedKernel>(std::move(code), std::move(module), shape);
+}
+
+}  // namespace heddle::host

@@ -1,0 +1,45 @@
+#pragma once
+
+// What each computing instruction means, on registers that are zero-extended to 64 bits. The
+// interpreter runs these, and compiled code calls them for whatever it does not inline.
+
+#include <cstdint>
+
+#include "base/float_format.hpp"
+#include "heddle/ptx/form.hpp"
+
+namespace heddle::host {
+
+using Bits = std::uint64_t;
+using Meaning = Bits (*)(const ptx::Form& form, Bits a, Bits b, Bits c, Bits d);
+
+/// For a form with one result, and no carry or combined predicate.
+[[nodiscard]] Meaning meaning_of(const ptx::Form& form);
+
+[[nodiscard]] Meaning integer_meaning(ptx::Type type);
+[[nodiscard]] Meaning float_meaning(ptx::Type type);
+[[nodiscard]] Bits convert(const ptx::Form& form, Bits a, Bits b, Bits, Bits);
+
+/// Does an `atom` or `red` at `address`, which is aligned, and gives what was there.
+Bits update_atomically(const ptx::Form& form, void* address, Bits b, Bits c);
+
+/// To nearest where the form names no rounding; `.rzi` and its kin count as `.rz` and its kin.
+[[nodiscard]] Rounding rounding_of(const ptx::Form& form);
+[[nodiscard]] bool rounds_to_integer(const ptx::Form& form);
+/// That of one element, for a packed pair.
+[[nodiscard]] FloatFormat format_of(ptx::Type type);
+
+[[nodiscard]] constexpr Bits low_bits(int count) {
+  return count >= 64 ? ~Bits{0} : (Bits{1} << count) - 1;
+}
+
+[[nodiscard]] constexpr std::int64_t sign_extend(Bits value, int bits) {
+  return static_cast<std::int64_t>(value << (64 - bits)) >> (64 - bits);
+}
+
+/// A subnormal becomes a zero of its sign.
+[[nodiscard]] constexpr Bits flush_subnormal(Bits value, FloatFormat format) {
+  return (value & format.infinity()) == 0 ? value & format.sign_bit() : value;
+}
+
+}  // namespace heddle::host

@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <cmath>
+
+#include "backend/host/meaning.hpp"
+
+namespace heddle::host {
+namespace {
+
+using ptx::Form;
+using ptx::Modifier;
+using ptx::Type;
+
+bool is_signed(Type type) { return kind_of(type) == ptx::TypeKind::signed_integer; }
+bool is_floating(Type type) { return kind_of(type) == ptx::TypeKind::floating; }
+
+struct Integer {
+  bool negative;
+  Bits magnitude;
+};
+
+Integer read_integer(Bits bits, Type type) {
+  const std::int64_t value = sign_extend(bits, bits_of(type));
+  if (is_signed(type) && value < 0) return {true, 0 - static_cast<Bits>(value)};
+  return {false, bits};
+}
+
+Bits write_integer(Integer value, Type type, bool saturate) {
+  const int bits = bits_of(type);
+  if (saturate) {
+    const Bits most_negative = is_signed(type) ? Bits{1} << (bits - 1) : 0;
+    const Bits most_positive = low_bits(is_signed(type) ? bits - 1 : bits);
+    value.magnitude = std::min(value.magnitude, value.negative ? most_negative : most_positive);
+  }
+  return (value.negative ? 0 - value.magnitude : value.magnitude) & low_bits(bits);
+}
+
+double round_to_integer(double value, Rounding rounding) {
+  switch (rounding) {
+    case Rounding::toward_zero: return std::trunc(value);
+    case Rounding::down: return std::floor(value);
+    case Rounding::up: return std::ceil(value);
+    default: return std::nearbyint(value);
+  }
+}
+
+Bits float_to_integer(double value, Type to, Type from) {
+  if (std::isnan(value)) {
+    return from == Type::f64 || bits_of(to) == 64 ? Bits{1} << (bits_of(to) - 1) : 0;
+  }
+  const double magnitude = std::fabs(value);
+  return write_integer({value < 0, magnitude < 0x1p64 ? static_cast<Bits>(magnitude) : ~Bits{0}},
+                       to, true);
+}
+
+Bits limit_float(const Form& form, Bits bits) {
+  const FloatFormat format = format_of(form.type());
+  const Bits magnitude = bits & format.canonical_nan();
+  const bool is_nan = magnitude > format.infinity();
+  if (form.has(Modifier::sat)) {
+    bits = is_nan || bits != magnitude ? 0 : std::min(bits, format.encode(1.0));
+  }
+  if (form.has(Modifier::satfinite) && magnitude == format.infinity()) --bits;
+  if (form.has(Modifier::relu) && !is_nan && (bits & format.sign_bit()) != 0) bits = 0;
+  if (form.has(Modifier::ftz) && form.type() == Type::f32) bits = flush_subnormal(bits, format);
+  return form.type() == Type::tf32 ? bits << 13 : bits;
+}
+
+Bits convert_one(const Form& form, Bits bits) {
+  const Type to = form.type();
+  const Type from = form.second_type();
+  const Rounding rounding = rounding_of(form);
+  if (!is_floating(from)) {
+    const Integer value = read_integer(bits, from);
+    if (!is_floating(to)) return write_integer(value, to, form.has(Modifier::sat));
+    return limit_float(form, format_of(to).encode(value.negative, value.magnitude, 0, rounding));
+  }
+  if (form.has(Modifier::ftz) && from == Type::f32) bits = flush_subnormal(bits, f32_format);
+  double value = format_of(from).decode(bits);
+  if (rounds_to_integer(form)) value = round_to_integer(value, rounding);
+  if (!is_floating(to)) return float_to_integer(value, to, from);
+  return limit_float(form, format_of(to).encode(value, rounding));
+}
+
+}  // namespace
+
+Bits convert(const Form& form, Bits a, Bits b, Bits, Bits) {
+  const bool pair = form.type() == Type::f16x2 || form.type() == Type::bf16x2;
+  return pair ? convert_one(form, a) << 16 | convert_one(form, b) : convert_one(form, a);
+}
+
+}  // namespace heddle::host

@@ -1,0 +1,54 @@
+#include "backend/host/processor.hpp"
+
+#include <bit>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+namespace heddle::host {
+
+static_assert(std::endian::native == std::endian::little && sizeof(void*) == 8,
+              "PTX is little-endian, with 64-bit addresses");
+
+namespace {
+
+/// A quick test, because saving the whole environment takes longer than an empty launch.
+bool surely_standard() {
+#if defined(__x86_64__)
+  constexpr unsigned flags = 0x3f;
+  return (_mm_getcsr() & ~flags) == 0x1f80;
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+int vector_bytes() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512f")) return 64;
+  if (__builtin_cpu_supports("avx")) return 32;
+#endif
+  return 16;
+}
+
+void relax() {
+#if defined(__x86_64__)
+  _mm_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+StandardFloatingPoint::StandardFloatingPoint() : changed_(!surely_standard()) {
+  if (!changed_) return;
+  std::fegetenv(&saved_);
+  std::fesetenv(FE_DFL_ENV);
+}
+
+StandardFloatingPoint::~StandardFloatingPoint() {
+  if (changed_) std::fesetenv(&saved_);
+}
+
+}  // namespace heddle::host

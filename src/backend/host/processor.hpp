@@ -1,0 +1,29 @@
+#pragma once
+
+// The host devices' only knowledge of particular processors. Each part has a portable fallback.
+
+#include <cfenv>
+
+namespace heddle::host {
+
+/// The width of the widest vector registers.
+[[nodiscard]] int vector_bytes();
+
+/// One turn of a busy wait.
+void relax();
+
+/// Sets round-to-nearest, with subnormals and without traps, for its lifetime. The host thread that
+/// runs a kernel may have other modes, as programs built with `-ffast-math` do.
+class StandardFloatingPoint {
+ public:
+  StandardFloatingPoint();
+  ~StandardFloatingPoint();
+  StandardFloatingPoint(const StandardFloatingPoint&) = delete;
+  StandardFloatingPoint& operator=(const StandardFloatingPoint&) = delete;
+
+ private:
+  bool changed_ = false;
+  std::fenv_t saved_;
+};
+
+}  // namespace heddle::host

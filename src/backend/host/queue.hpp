@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.hpp"
+#include "backend/host/block.hpp"
+
+namespace heddle::host {
+
+/// A kernel that a host queue can run.
+class Kernel : public backend::Kernel {
+ public:
+  [[nodiscard]] virtual std::shared_ptr<Executable> executable(Dim3 block) = 0;
+};
+
+/// `HEDDLE_THREADS`, or else the processors that this process may use.
+[[nodiscard]] int thread_count();
+
+/// A queue whose launches must be of `host::Kernel`s.
+[[nodiscard]] std::shared_ptr<backend::Queue> make_queue();
+
+}  // namespace heddle::host

@@ -1,0 +1,86 @@
+#include "backend/host/step_writer.hpp"
+
+#include <fmt/format.h>
+
+#include "base/fail.hpp"
+#include "ptx/table.hpp"
+
+namespace heddle::host {
+
+void StepWriter::set_place(const ptx::Instruction& instruction) {
+  text_line_ = instruction.position.line;
+  text_column_ = instruction.position.column;
+  source_ = instruction.source;
+}
+
+void StepWriter::refuse(ErrorCode code, const std::string& cause) const {
+  fail(code, fmt::format("kernel '{}' {}", code_.name, cause),
+       {.location = Location(code_.file, text_line_, text_column_)});
+}
+
+std::uint32_t StepWriter::next_index() const {
+  return static_cast<std::uint32_t>(code_.steps.size());
+}
+
+Register StepWriter::make_register(int bits) {
+  code_.register_bits.push_back(static_cast<std::uint8_t>(bits));
+  return static_cast<Register>(code_.register_bits.size() - 1);
+}
+
+const ptx::Form& StepWriter::form(const std::string& spelling) {
+  const auto known = forms_.find(spelling);
+  if (known != forms_.end()) return known->second;
+  return forms_.emplace(spelling, ptx::Form(spelling)).first->second;
+}
+
+Step& StepWriter::add(Action action, const ptx::Form& form, std::vector<Register> results,
+                      std::vector<Source> sources) {
+  constexpr std::size_t most_steps = 1'000'000;
+  if (code_.steps.size() == most_steps) {
+    refuse(ErrorCode::limit_exceeded,
+           fmt::format("has more than {} instructions once its calls are inlined", most_steps));
+  }
+  return code_.steps.emplace_back(
+      Step{.action = action,
+           .form = form,
+           .results = std::move(results),
+           .sources = std::move(sources),
+           .meaning = action == Action::compute ? meaning_of(form) : nullptr,
+           .text_line = text_line_,
+           .source = source_});
+}
+
+Source StepWriter::compute(const std::string& spelling, std::vector<Source> sources) {
+  const ptx::Form& computed = form(spelling);
+  const Register result =
+      make_register(ptx::bits_of(ptx::row_of(computed).roles[0].type_in(computed)));
+  add(Action::compute, computed, {result}, std::move(sources));
+  return Source::of(result);
+}
+
+Source StepWriter::query(const Query& query, int bits) {
+  const Register result = make_register(bits);
+  add(Action::query, form(fmt::format("mov.u{}", bits)), {result}).query = query;
+  return Source::of(result);
+}
+
+Source StepWriter::resize(Source value, int from, int to, bool is_signed) {
+  if (from == to) return value;
+  if (!value.is_register && !is_signed) return Source::constant(value.value & low_bits(to));
+  return compute(fmt::format("cvt.{0}{1}.{0}{2}", is_signed ? 's' : 'u', to, from), {value});
+}
+
+void StepWriter::move(Register to, Source from) {
+  const int bits = bits_of(to);
+  const std::string spelling = bits == 1   ? "mov.pred"
+                               : bits == 8 ? "cvt.u8.u8"
+                                           : fmt::format("mov.b{}", bits);
+  add(Action::compute, form(spelling), {to}, {from});
+}
+
+std::uint32_t StepWriter::branch(Source condition, bool branch_on) {
+  add(Action::branch, form("bra"), {}, {condition}).branch_on = branch_on;
+  return next_index() - 1;
+}
+
+}  // namespace heddle::host

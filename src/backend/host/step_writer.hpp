@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "backend/host/code.hpp"
+#include "heddle/error.hpp"
+
+namespace heddle::host {
+
+/// Appends steps to `Code`, each marked with the place of the instruction being lowered.
+class StepWriter {
+ public:
+  explicit StepWriter(Code& code) : code_(code) {}
+
+  void set_place(const ptx::Instruction& instruction);
+  [[noreturn]] void refuse(ErrorCode code, const std::string& cause) const;
+
+  [[nodiscard]] std::uint32_t next_index() const;
+  [[nodiscard]] Step& at(std::uint32_t index) { return code_.steps[index]; }
+  [[nodiscard]] Register make_register(int bits);
+  [[nodiscard]] int bits_of(Register reg) const { return code_.register_bits[reg]; }
+  [[nodiscard]] const ptx::Form& form(const std::string& spelling);
+
+  /// The reference holds until the next step is added.
+  Step& add(Action action, const ptx::Form& form, std::vector<Register> results = {},
+            std::vector<Source> sources = {});
+  /// Into a new register.
+  Source compute(const std::string& spelling, std::vector<Source> sources);
+  Source query(const Query& query, int bits);
+  /// Truncates or extends `value`, which has `from` bits, to `to` bits.
+  Source resize(Source value, int from, int to, bool is_signed = false);
+  void move(Register to, Source from);
+  /// The index of a branch whose target is still to be set.
+  std::uint32_t branch(Source condition = Source::constant(1), bool branch_on = true);
+
+ private:
+  Code& code_;
+  std::unordered_map<std::string, ptx::Form> forms_;
+  int text_line_ = 0;
+  int text_column_ = 0;
+  ptx::SourceLine source_;
+};
+
+}  // namespace heddle::host
