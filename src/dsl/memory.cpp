@@ -15,7 +15,7 @@ namespace {
 using ptx::Space;
 using ptx::Type;
 
-// What ptxas allows a kernel to declare.
+// What a GPU gives a block in static shared memory, and a thread in local memory.
 constexpr std::int64_t shared_limit = std::int64_t{48} * 1024;
 constexpr std::int64_t local_limit = std::int64_t{512} * 1024;
 
