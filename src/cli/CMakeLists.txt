@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+heddle_sources(sources .)
+add_executable(heddle_command ${sources})
+set_target_properties(heddle_command PROPERTIES OUTPUT_NAME heddle)
+target_include_directories(heddle_command PRIVATE ..)
+target_link_libraries(heddle_command PRIVATE
+  heddle heddle_scenarios fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+heddle_strict(heddle_command)
+
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")
+# These spend their compile time in CLI11 and nlohmann-json, and none of their run time.
+set_source_files_properties(main.cpp devices.cpp run.cpp PROPERTIES COMPILE_OPTIONS -O0)

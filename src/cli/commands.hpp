@@ -1,0 +1,47 @@
+#pragma once
+
+// One function for each command, in a file of its name. `main.cpp` spells the options.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/status.hpp"
+#include "heddle/dim3.hpp"
+
+namespace heddle {
+class Device;
+}  // namespace heddle
+
+namespace heddle::cli {
+
+struct DevicesOptions {
+  bool json = false;
+};
+Status devices(const DevicesOptions& options);
+
+struct DemoOptions {
+  std::optional<std::string> name;
+  std::optional<std::string> png;
+};
+Status demo(const Device& device, const DemoOptions& options);
+
+struct RunOptions {
+  std::string file;
+  std::vector<std::string> arguments;
+  std::optional<std::string> kernel;
+  Dim3 grid;
+  Dim3 block;
+  std::size_t shared_bytes = 0;
+  std::vector<std::string> cuda_options;  ///< of `--arch`, `-D` and `-I`
+  std::optional<double> timeout_seconds;
+  std::optional<std::size_t> repeat;
+  bool interpret = false;
+  bool json = false;
+};
+Status run(const Device& device, const RunOptions& options);
+
+Status verify(const std::string& file);
+
+}  // namespace heddle::cli

@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include <sstream>
+
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "heddle/device.hpp"
+
+namespace heddle::cli {
+namespace {
+
+std::string capability_of(const DeviceInfo& info) {
+  return fmt::format("{}.{}", info.compute_capability.major, info.compute_capability.minor);
+}
+
+double gibibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
+
+Json to_json(Dim3 extent) { return {extent.x, extent.y, extent.z}; }
+
+Json to_json(const Device& device) {
+  const DeviceInfo& info = device.info();
+  const MemoryInfo memory = device.memory();
+  return {{"id", info.id},
+          {"name", info.name},
+          {"compute_capability", capability_of(info)},
+          {"processors", info.processors},
+          {"vector_bytes", info.vector_bytes},
+          {"free_bytes", memory.free_bytes},
+          {"total_bytes", memory.total_bytes},
+          {"max_threads_per_block", info.limits.threads_per_block},
+          {"max_block", to_json(info.limits.block)},
+          {"max_grid", to_json(info.limits.grid)},
+          {"max_shared_bytes", info.limits.shared_bytes}};
+}
+
+void print_as_json() {
+  Json report = {{"devices", Json::array()}, {"missing", Json::array()}};
+  for (const Device& device : Device::list()) report["devices"].push_back(to_json(device));
+  for (const MissingBackend& backend : Device::missing()) {
+    report["missing"].push_back({{"name", backend.name},
+                                 {"cause", backend.cause},
+                                 {"remedy", backend.remedy},
+                                 {"log", backend.log}});
+  }
+  print_json(report);
+}
+
+void print_as_text() {
+  for (const Device& device : Device::list()) {
+    const DeviceInfo& info = device.info();
+    const MemoryInfo memory = device.memory();
+    const std::string processors =
+        info.vector_bytes > 0
+            ? fmt::format("{} threads, {}-bit vectors", info.processors, 8 * info.vector_bytes)
+            : fmt::format("{} multiprocessors", info.processors);
+    fmt::print("{:<8} {}\n{:<8} compute capability {}, {}, {:.1f} of {:.1f} GiB free\n", info.id,
+               info.name, "", capability_of(info), processors, gibibytes(memory.free_bytes),
+               gibibytes(memory.total_bytes));
+  }
+  for (const MissingBackend& backend : Device::missing()) {
+    fmt::print("{:<8} not available: {}\n", backend.name, backend.cause);
+    if (!backend.remedy.empty()) fmt::print("{:<8} {}\n", "", backend.remedy);
+    std::istringstream log(backend.log);
+    for (std::string line; std::getline(log, line);) fmt::print("{:<8} {}\n", "", line);
+  }
+}
+
+}  // namespace
+
+Status devices(const DevicesOptions& options) {
+  if (options.json) {
+    print_as_json();
+  } else {
+    print_as_text();
+  }
+  return Status::done;
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,178 @@
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <functional>
+#include <limits>
+#include <new>
+
+#include "base/fail.hpp"
+#include "cli/commands.hpp"
+#include "cli/numbers.hpp"
+#include "heddle/device.hpp"
+
+namespace heddle::cli {
+namespace {
+
+constexpr std::size_t max_repeat = 10'000'000;
+
+constexpr const char* run_footer = R"(One ARG for each parameter of the kernel, in order:
+  TYPE:VALUE               a scalar; TYPE is i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64
+  in:A.npy                 a pointer to a copy of the array, in C order
+  out:C.npy:TYPE:64x48     a pointer to a new buffer, saved after the launch
+  inout:Y.npy:RESULT.npy   a pointer to a copy of Y, saved as RESULT after the launch
+  value:S.npy              the array's bytes, for a struct parameter
+
+Example:
+  heddle run saxpy.ptx --grid 4 --block 256 f32:2.5 in:x.npy inout:y.npy:result.npy i32:1000)";
+
+Dim3 parse_dim3(const std::string& text, const std::string& option) {
+  std::vector<std::size_t> extents =
+      parse_extents(text, ',', std::numeric_limits<std::uint32_t>::max(), option);
+  if (extents.size() > 3) {
+    fail(ErrorCode::invalid_argument, option + ": '" + text + "' has more than three dimensions");
+  }
+  extents.resize(3, 1);
+  const auto along = [&](int axis) { return static_cast<std::uint32_t>(extents[axis]); };
+  return {along(0), along(1), along(2)};
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "heddle " HEDDLE_VERSION);
+    app_.require_subcommand(0, 1);
+    add_device_option(app_);
+    add_devices();
+    add_demo();
+    add_run();
+    add_verify();
+  }
+
+  Status execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return Status::done;
+    } catch (const CLI::ParseError& error) {
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      const std::string command = chosen.empty() ? "" : chosen.front()->get_name() + " ";
+      fail(ErrorCode::invalid_argument, error.what(),
+           {.remedy = "See heddle " + command + "--help."});
+    }
+    if (action_) return action_();
+    std::fputs(app_.help().c_str(), stderr);
+    return Status::bad_input;
+  }
+
+ private:
+  CLI::App& add_command(const std::string& name, const std::string& summary,
+                        const std::function<Status()>& action) {
+    CLI::App& command = *app_.add_subcommand(name, summary);
+    command.callback([this, action] { action_ = action; });
+    return command;
+  }
+
+  /// Numbers arrive as text, because CLI11 would take 010 for octal.
+  static CLI::Option& add_text(CLI::App& command, const std::string& name, const std::string& form,
+                               const std::string& summary,
+                               const std::function<void(const std::string&)>& take) {
+    return *command.add_option_function<std::string>(name, take, summary)->type_name(form);
+  }
+
+  void add_device_option(CLI::App& command) {
+    add_text(command, "--device", "NAME", "auto, cpu or cuda[:N]; else HEDDLE_DEVICE, else auto",
+             [this](const std::string& name) { device_ = name; });
+  }
+
+  [[nodiscard]] Device device() const { return device_ ? Device::named(*device_) : Device::best(); }
+
+  void add_devices() {
+    CLI::App& command = add_command("devices", "List the devices, and say why others are missing",
+                                    [this] { return devices(devices_); });
+    command.add_flag("--json", devices_.json, "Print one JSON object");
+  }
+
+  void add_demo() {
+    CLI::App& command = add_command("demo", "Run the self-checking examples",
+                                    [this] { return demo(device(), demo_); });
+    add_text(command, "name", "NAME", "One scenario; else all",
+             [this](const std::string& name) { demo_.name = name; });
+    add_text(command, "--png", "FILE", "Save the picture of `gradient`",
+             [this](const std::string& path) { demo_.png = path; });
+    add_device_option(command);
+    command.footer("Example:\n  heddle demo gradient --png gradient.png");
+  }
+
+  void add_run() {
+    CLI::App& command = add_command("run", "Launch a kernel of a .ptx file on .npy arrays",
+                                    [this] { return run(device(), run_); });
+    command.add_option("file", run_.file, "PTX text")->type_name("FILE")->required();
+    command.add_option("arguments", run_.arguments, "See below")->type_name("ARG");
+    add_text(command, "--kernel", "NAME", "Optional where the file has one kernel",
+             [this](const std::string& name) { run_.kernel = name; });
+    add_text(command, "--grid", "X[,Y[,Z]]", "Blocks; 1 by default",
+             [this](const std::string& text) { run_.grid = parse_dim3(text, "--grid"); });
+    add_text(command, "--block", "X[,Y[,Z]]", "Threads in a block; 1 by default",
+             [this](const std::string& text) { run_.block = parse_dim3(text, "--block"); });
+    add_text(command, "--shared", "BYTES", "Dynamic shared memory for each block",
+             [this](const std::string& text) {
+               run_.shared_bytes =
+                   parse_count(text, 0, std::numeric_limits<std::uint32_t>::max(), "--shared");
+             });
+    add_text(command, "--timeout", "SECONDS", "Stop a launch that takes longer",
+             [this](const std::string& text) {
+               run_.timeout_seconds = parse_positive(text, "--timeout");
+             });
+    add_text(command, "--repeat", "N", "Launch once to warm up, then time N launches",
+             [this](const std::string& text) {
+               run_.repeat = parse_count(text, 1, max_repeat, "--repeat");
+             });
+    add_device_option(command);
+    command.add_flag("--interpret", run_.interpret, "On cpu, use the interpreter");
+    command.add_flag("--json", run_.json, "Print the device and the times as one JSON object");
+    // Known but not listed, so that a .cu file with these is told what to do.
+    command.add_option("--arch,-D,-I", run_.cuda_options)->allow_extra_args(false)->group("");
+    command.footer(run_footer);
+  }
+
+  void add_verify() {
+    CLI::App& command = add_command("verify", "Check a .ptx file, and list its kernels",
+                                    [this] { return verify(verify_file_); });
+    command.add_option("file", verify_file_, "PTX text")->type_name("FILE")->required();
+  }
+
+  CLI::App app_{"Run GPU kernels on an NVIDIA GPU, or at vector speed on the CPU.", "heddle"};
+  std::function<Status()> action_;
+  std::optional<std::string> device_;
+  DevicesOptions devices_;
+  DemoOptions demo_;
+  RunOptions run_;
+  std::string verify_file_;
+};
+
+Status execute(int argc, char** argv) {
+  try {
+    const Status status = CommandLine().execute(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      fail(ErrorCode::invalid_file,
+           std::string("cannot write to standard output: ") + std::strerror(errno));
+    }
+    return status;
+  } catch (const Error& error) {
+    return report(error);
+  } catch (const std::bad_alloc&) {
+    std::fputs("heddle: error: the host is out of memory\n", stderr);
+    return Status::unavailable;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "heddle: error: %s. This is a fault in Heddle; please report it.\n",
+                 error.what());
+    return Status::internal_fault;
+  }
+}
+
+}  // namespace
+}  // namespace heddle::cli
+
+int main(int argc, char** argv) { return static_cast<int>(heddle::cli::execute(argc, argv)); }

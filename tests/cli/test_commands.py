@@ -1,0 +1,91 @@
+"""The commands other than `run`."""
+
+import json
+import os
+import pty
+import struct
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from command import KERNELS, heddle
+
+
+def test_devices_lists_cpu_and_accounts_for_cuda() -> None:
+    report = json.loads(heddle("devices", "--json", HEDDLE_THREADS="3").stdout)
+    (cpu,) = (device for device in report["devices"] if device["id"] == "cpu")
+    assert (cpu["processors"], cpu["max_threads_per_block"]) == (3, 1024)
+    assert 0 < cpu["free_bytes"] <= cpu["total_bytes"]
+    has_gpu = any(device["id"] == "cuda:0" for device in report["devices"])
+    assert has_gpu != any(backend["name"] == "cuda" for backend in report["missing"])
+
+    text = heddle("devices").stdout
+    assert cpu["name"] in text
+    for backend in report["missing"]:
+        assert backend["cause"] in text
+        assert backend["remedy"] in text
+
+
+def test_verify_lists_kernels_and_parameters() -> None:
+    lines = [" ".join(line.split()) for line in heddle("verify", KERNELS).stdout.splitlines()]
+    assert lines[0].endswith("kernels.ptx: valid PTX 7.0 for sm_75, 5 kernels")
+    assert lines[1:5] == ["kernel copy", "1 u64 from", "2 u64 to", "3 u32 count"]
+
+
+@pytest.mark.parametrize("command", [["verify"], ["run", "--kernel=increment"]], ids=str)
+def test_invalid_ptx_gets_its_file_line_and_cause(command: list[str]) -> None:
+    good = Path(KERNELS).read_text()
+    line = good[: good.index("%value, 1;")].count("\n") + 1
+    Path("bad.ptx").write_text(good.replace("%value, 1;", "%absent, 1;"))
+    result = heddle(*command, "bad.ptx", status=2)
+    assert result.stderr.startswith(f"bad.ptx:{line}:")
+    assert "%absent" in result.stderr
+    assert result.stdout == ""
+
+
+def test_an_oversized_source_is_refused() -> None:
+    with open("large.ptx", "wb") as file:
+        file.truncate(129 << 20)
+    assert "limit of 128 MiB" in heddle("verify", "large.ptx", status=2).stderr
+
+
+def test_demo_runs_all_scenarios_or_one() -> None:
+    everything = heddle("demo").stdout
+    assert "== gradient" in everything
+    assert "== matmul" in everything
+    assert "\x1b" not in everything
+    assert "== gradient" not in heddle("demo", "matmul").stdout
+    assert "gradient, matmul" in heddle("demo", "gradeint", status=2).stderr
+
+
+def test_demo_saves_its_picture() -> None:
+    heddle("demo", "gradient", "--png", "g.png")
+    picture = Path("g.png").read_bytes()
+    assert picture.startswith(b"\x89PNG")
+    assert struct.unpack(">II", picture[16:24]) == (80, 30)
+    assert "cannot write" in heddle("demo", "--png", "absent/g.png", status=2).stderr
+
+
+@pytest.mark.parametrize(("no_color", "is_coloured"), [("", True), ("1", False)])
+def test_a_terminal_gets_colour_unless_refused(no_color: str, is_coloured: bool) -> None:
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm-256color", "NO_COLOR": no_color}
+    output = b""
+    with subprocess.Popen(["heddle", "demo", "gradient"], stdout=terminal, env=environment) as demo:
+        os.close(terminal)
+        with suppress(OSError):  # how Linux says that the terminal was closed
+            while chunk := os.read(screen, 4096):
+                output += chunk
+    os.close(screen)
+    assert demo.returncode == 0
+    assert (b"\x1b[" in output) == is_coloured
+
+
+def test_help_is_a_result_and_bad_usage_is_not() -> None:
+    assert "inout:Y.npy:RESULT.npy" in heddle("run", "--help").stdout
+    assert heddle("--version").stdout.startswith("heddle 0.")
+    for words in ([], ["launch"], ["run"], ["verify", KERNELS, KERNELS]):
+        result = heddle(*words, status=2)
+        assert result.stdout == ""
+        assert "--help" in result.stderr

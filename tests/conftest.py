@@ -1,0 +1,40 @@
+"""What the tests in Python share. CTest tells them where the programs are."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def programs() -> Path:
+    return Path(os.environ.get("HEDDLE_PROGRAMS", ROOT / "build/release/bin")).resolve()
+
+
+@pytest.fixture(scope="session")
+def nvcc(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], str]:
+    """Compiles CUDA C++ to PTX."""
+    program = shutil.which(os.getenv("HEDDLE_NVCC", os.getenv("HEDDLE_FOUND_NVCC", "nvcc")))
+    if program is None:
+        if os.environ.get("CI") == "true":
+            pytest.fail("CI may not skip this test: nvcc was not found")
+        pytest.skip("nvcc was not found")
+
+    def compile_to_ptx(source: str) -> str:
+        folder = tmp_path_factory.mktemp("nvcc")
+        (folder / "kernel.cu").write_text(source)
+        subprocess.run([program, "-ptx", "kernel.cu"], cwd=folder, check=True)
+        return (folder / "kernel.ptx").read_text()
+
+    return compile_to_ptx
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path: Path, programs: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
