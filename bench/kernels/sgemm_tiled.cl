@@ -14,6 +14,7 @@ __kernel void sgemm_tiled(int m, int n, int k, __global const float* a, __global
     a_tile[y][x] = row < m && start + x < k ? a[row * k + start + x] : 0.0f;
     b_tile[y][x] = start + y < k && column < n ? b[(start + y) * n + column] : 0.0f;
     barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
     for (int i = 0; i < TILE; ++i) sum += a_tile[y][i] * b_tile[i][x];
     barrier(CLK_LOCAL_MEM_FENCE);
   }

@@ -1,0 +1,37 @@
+# One worker program for each side, so that no process holds two runtimes.
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenCL QUIET)
+find_path(HEDDLE_OPENCL_HPP_DIR CL/opencl.hpp)
+
+add_library(bench_worker STATIC trial.cpp worker.cpp workloads.cpp)
+target_link_libraries(bench_worker PRIVATE fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+heddle_strict(bench_worker)
+set_source_files_properties(worker.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(bench_heddle heddle_side.cpp)
+target_link_libraries(bench_heddle PRIVATE bench_worker heddle)
+target_compile_definitions(bench_heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
+heddle_strict(bench_heddle)
+
+if(OpenCL_FOUND AND HEDDLE_OPENCL_HPP_DIR)
+  add_executable(bench_opencl opencl_side.cpp)
+  target_include_directories(bench_opencl SYSTEM PRIVATE ${HEDDLE_OPENCL_HPP_DIR})
+  target_link_libraries(bench_opencl PRIVATE bench_worker OpenCL::OpenCL)
+  heddle_strict(bench_opencl)
+endif()
+
+if(HEDDLE_NVCC)
+  file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cu)
+  foreach(kernel IN LISTS kernels)
+    cmake_path(GET kernel STEM name)
+    configure_file(kernels/${name}.cl kernels/${name}.cl COPYONLY)
+    add_custom_command(OUTPUT kernels/${name}.ptx
+      COMMAND ${HEDDLE_NVCC} -ptx -arch=compute_75 ${kernel} -o kernels/${name}.ptx
+      DEPENDS ${kernel} VERBATIM)
+    list(APPEND compiled kernels/${name}.ptx)
+  endforeach()
+  add_custom_target(bench_kernels DEPENDS ${compiled})
+  add_dependencies(bench_heddle bench_kernels)
+endif()
