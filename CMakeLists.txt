@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(heddle VERSION 0.1.0 LANGUAGES CXX)
 
-option(HEDDLE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HEDDLE_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -15,9 +15,11 @@ include(cmake/targets.cmake)
 
 add_subdirectory(src)
 add_subdirectory(examples)
+add_subdirectory(src/cli)
 
 if(HEDDLE_BUILD_TESTS)
   include(cmake/nvidia_tools.cmake)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

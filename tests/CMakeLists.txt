@@ -1,5 +1,9 @@
 find_package(GTest REQUIRED)
 find_path(HEDDLE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+set(HEDDLE_PYTHON python3 CACHE STRING "A Python that has scripts/requirements.txt")
+
+# Each test program reports its cases here, for scripts/run_tests.py to count.
+set(results ${PROJECT_BINARY_DIR}/test-results)
 
 heddle_sources(sources support)
 add_library(test_support STATIC ${sources})
@@ -13,7 +17,8 @@ set_source_files_properties(support/nvidia_tools.cpp PROPERTIES COMPILE_DEFINITI
 
 # One program for each folder, from every .cpp file below it.
 function(heddle_test folder)
-  string(REPLACE "/" "_" target "test_${folder}")
+  string(REPLACE "/" "_" name ${folder})
+  set(target test_${name})
   heddle_sources(sources ${folder})
   if(NOT sources)
     return()
@@ -23,9 +28,20 @@ function(heddle_test folder)
   heddle_strict(${target})
   # Optimising the tests would double the time to build them.
   target_compile_options(${target} PRIVATE -O0)
-  add_test(NAME ${folder} COMMAND ${target})
+  add_test(NAME ${folder} COMMAND ${target} --gtest_output=xml:${results}/${name}.xml)
 endfunction()
 
+# The test_*.py files of a folder. These use the programs of the build from outside.
+function(heddle_python_test folder)
+  add_test(NAME ${folder} COMMAND ${HEDDLE_PYTHON} -B -m pytest
+    ${CMAKE_CURRENT_SOURCE_DIR}/${folder} --junitxml=${results}/${folder}.xml)
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT
+    "HEDDLE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HEDDLE_FOUND_NVCC=${HEDDLE_NVCC}")
+endfunction()
+
+heddle_python_test(cli)
+heddle_python_test(bench)
+heddle_python_test(layering)
 heddle_test(base)
 heddle_test(ptx)
 heddle_test(dsl)

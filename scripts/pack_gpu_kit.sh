@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# pack_gpu_kit.sh BUILD KIT: copies what gpu_kit_run.sh needs from a finished build.
+set -euo pipefail
+build=$1
+kit=$2
+scripts=$(dirname "$0")
+limit_mib=50
+
+rm -rf "$kit"
+mkdir -p "$kit"/{bin,lib/fallback,bench/kernels,nvcc-cache}
+cp "$scripts/gpu_kit_run.sh" "$kit/run"
+cp "$build"/bench/kernels/*.ptx "$kit/bench/kernels"
+git -C "$scripts" describe --always --dirty >"$kit/version" 2>/dev/null || echo unknown >"$kit/version"
+for program in "$build"/bin/{heddle,bench_heddle}; do strip -o "$kit/bin/${program##*/}" "$program"; done
+
+# A test that runs on every device has a case whose name ends in /cpu. Running those cases here
+# leaves all the PTX that they get from nvcc in the kit's own cache.
+for program in "$build"/bin/test_*; do
+  cases=$("$program" --gtest_list_tests --gtest_filter='*/cpu')
+  [[ $cases == */cpu* ]] || continue
+  strip -o "$kit/bin/${program##*/}" "$program"
+  "$kit/bin/${program##*/}" --gtest_filter='*/cpu' --gtest_brief=1 >&2
+done
+
+# That cache is keyed on nvcc's version, which is all that the tests then ask of nvcc.
+"$(sed -n 's/^HEDDLE_NVCC:[A-Z]*=//p' "$build/CMakeCache.txt")" --version >"$kit/nvcc-cache/version"
+cat >"$kit/nvcc-cache/recorded-nvcc" <<'END'
+#!/bin/sh
+[ "$1" != --version ] || exec cat "$(dirname "$0")/version"
+echo "this kernel was not compiled when the kit was packed" >&2
+exit 1
+END
+chmod +x "$kit/run" "$kit/nvcc-cache/recorded-nvcc"
+
+ldd "$kit"/bin/* | awk '$2 == "=>" { print $3 }' | sort -u | while read -r library; do
+  case ${library##*/} in
+    libc.so* | libm.so* | libdl.so* | libpthread.so* | librt.so*) ;;
+    libstdc++.so* | libgcc_s.so*) cp -L "$library" "$kit/lib/fallback" ;;
+    *) cp -L "$library" "$kit/lib" ;;
+  esac
+done
+
+size_mib=$(du -sm "$kit" | cut -f1)
+if ((size_mib >= limit_mib)); then
+  echo "the kit has $size_mib MiB, and must stay under $limit_mib" >&2
+  exit 1
+fi
+echo "$kit: $size_mib MiB. Copy it to a machine with an NVIDIA driver, and start its 'run'."
