@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(heddle VERSION 0.1.0 LANGUAGES CXX)
 
 option(HEDDLE_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
-option(HEDDLE_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+option(HEDDLE_WARNINGS_AS_ERRORS "Fail on a warning of g++ 12 or clang 19" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -9,6 +9,12 @@ endif()
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
+# A compiler that the tests do not use may have new warnings, which should not stop a user's build.
+set(heddle_compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+if(NOT heddle_compiler MATCHES "^(GNU 12|Clang 19)[.]")
+  set(HEDDLE_WARNINGS_AS_ERRORS OFF)
+endif()
+
 function(heddle_strict target)
   # Contraction would make the interpreter's and the references' arithmetic depend on the host.
   target_compile_options(${target} PRIVATE

@@ -3,8 +3,8 @@
 
 # By Debian's names. `libllvm` stands for any version that the cpu device can load.
 build_packages=(g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libstb-dev
-  libxxhash-dev libllvm)
-test_packages=(ccache libgtest-dev libgmock-dev librapidcheck-dev)
+  libxxhash-dev ccache libllvm)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
 opencl_packages=(ocl-icd-opencl-dev opencl-clhpp-headers)
 format_packages=(git clang-format-19 python3-venv)
 
@@ -74,8 +74,8 @@ require() {
   ((${#wanted[@]} > 0)) || return 0
   if ((EUID != 0)); then as_root=(sudo); fi
   if ! has_program apt-get || { ((EUID != 0)) && ! has_program sudo; }; then
-    if [[ ${wanted[*]} == libllvm ]]; then
-      say "found no libLLVM 15 or newer; install one, or the cpu device may interpret kernels"
+    if [[ ${wanted[*]} =~ ^(ccache ?)?(libllvm)?$ ]]; then
+      say "going on, more slowly, without: ${wanted[*]/libllvm/libLLVM 15 or newer}"
       return
     fi
     die "install these, then try again (the names are Debian's): ${wanted[*]/libllvm/libllvm19}"

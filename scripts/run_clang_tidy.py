@@ -32,7 +32,8 @@ def digest_of(path: Path) -> str:
 
 @cache
 def tool_version() -> str:
-    return subprocess.check_output([CLANG_TIDY[0], "--version"], text=True).splitlines()[0]
+    lines = subprocess.check_output([CLANG_TIDY[0], "--version"], text=True).splitlines()
+    return next(line for line in lines if "version" in line)
 
 
 def state_of(unit: Unit) -> str | None:
