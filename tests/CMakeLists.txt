@@ -51,3 +51,20 @@ heddle_test(backend/host)
 heddle_test(backend/cpu)
 heddle_test(backend/cuda)
 heddle_test(runtime)
+
+add_test(NAME runtime/variable_argument COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
+  -DHEDDLE_MISTAKE -I${PROJECT_SOURCE_DIR}/include
+  ${CMAKE_CURRENT_SOURCE_DIR}/runtime/variable_argument.cpp)
+set_tests_properties(runtime/variable_argument PROPERTIES
+  PASS_REGULAR_EXPRESSION "is not a constant expression")
+
+add_subdirectory(fake_driver)
+add_dependencies(test_base fake_cuda)
+add_dependencies(test_backend_cuda fake_cuda fake_cuda_old)
+find_file(HEDDLE_CUDA_STUB stubs/libcuda.so HINTS ${HEDDLE_CUDA_INCLUDE_DIR}/..
+  PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})
+target_compile_definitions(test_backend_cuda PRIVATE
+  HEDDLE_CUDA_STUB="${HEDDLE_CUDA_STUB}" HEDDLE_CUDA_INCLUDE_DIR="${HEDDLE_CUDA_INCLUDE_DIR}")
+if(HEDDLE_CUDA_INCLUDE_DIR)
+  target_include_directories(test_backend_cuda SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
+endif()

@@ -1,0 +1,122 @@
+// Compares Heddle's declarations with NVIDIA's header. Most of it is done by the compiler.
+
+#include <gtest/gtest.h>
+
+#include "support/suite.hpp"
+
+#if __has_include(<cuda.h>)
+
+#include <fmt/format.h>
+
+#include <string_view>
+#include <type_traits>
+
+#include "backend/cuda/driver.hpp"
+#include "backend/cuda/results.hpp"
+#include "support/files.hpp"
+
+namespace heddle::cuda {
+namespace {
+
+// Taken before cuda.h turns the names into macros.
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming)
+#define HEDDLE_CUDA_FUNCTION(name, suffix, parameters) using Our_##name = decltype(Driver::name);
+#include "backend/cuda/api.def"
+#undef HEDDLE_CUDA_FUNCTION
+// NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)
+
+}  // namespace
+}  // namespace heddle::cuda
+
+#include <cuda.h>
+
+namespace heddle::cuda {
+namespace {
+
+/// A type of Heddle's as cuda.h spells it.
+template <class T>
+struct Theirs : std::type_identity<T> {};
+template <class Ours, class Enumeration>
+struct SameEnumeration : std::type_identity<Enumeration> {
+  static_assert(sizeof(Ours) == sizeof(Enumeration));
+};
+template <>
+struct Theirs<Result> : SameEnumeration<Result, CUresult> {};
+template <>
+struct Theirs<DeviceAttribute> : SameEnumeration<DeviceAttribute, CUdevice_attribute> {};
+template <>
+struct Theirs<FunctionAttribute> : SameEnumeration<FunctionAttribute, CUfunction_attribute> {};
+template <>
+struct Theirs<JitOption> : SameEnumeration<JitOption, CUjit_option> {};
+template <class T>
+struct Theirs<T*> : std::type_identity<typename Theirs<T>::type*> {};
+template <class R, class... Parameters>
+struct Theirs<R(Parameters...)>
+    : std::type_identity<typename Theirs<R>::type(typename Theirs<Parameters>::type...)> {};
+
+#define HEDDLE_TEXT_OF(symbol) std::string_view(#symbol)
+
+// Here `name`, where it is not pasted or quoted, becomes the symbol that cuda.h chooses.
+#define HEDDLE_CUDA_FUNCTION(name, suffix, parameters)                                          \
+  static_assert(std::is_same_v<Theirs<Our_##name>::type, decltype(&::name)>, #name);            \
+  static_assert(                                                                                \
+      HEDDLE_TEXT_OF(name) == #name #suffix || std::string_view(#name) == "cuEventElapsedTime", \
+      #name);
+#include "backend/cuda/api.def"
+#undef HEDDLE_CUDA_FUNCTION
+
+constexpr bool same(auto ours, auto theirs) {
+  return static_cast<unsigned>(ours) == static_cast<unsigned>(theirs);
+}
+
+static_assert(same(Result::success, CUDA_SUCCESS));
+static_assert(same(Result::out_of_memory, CUDA_ERROR_OUT_OF_MEMORY));
+static_assert(same(Result::no_device, CUDA_ERROR_NO_DEVICE));
+static_assert(same(Result::no_binary_for_gpu, CUDA_ERROR_NO_BINARY_FOR_GPU));
+static_assert(same(Result::invalid_ptx, CUDA_ERROR_INVALID_PTX));
+static_assert(same(Result::unsupported_ptx_version, CUDA_ERROR_UNSUPPORTED_PTX_VERSION));
+static_assert(same(Result::not_ready, CUDA_ERROR_NOT_READY));
+
+using enum DeviceAttribute;
+static_assert(same(max_threads_per_block, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+static_assert(same(max_block_x, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X));
+static_assert(same(max_block_y, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y));
+static_assert(same(max_block_z, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z));
+static_assert(same(max_grid_x, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X));
+static_assert(same(max_grid_y, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y));
+static_assert(same(max_grid_z, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z));
+static_assert(same(max_shared_bytes_per_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK));
+static_assert(same(multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+static_assert(same(compute_capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
+static_assert(same(compute_capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+
+static_assert(same(FunctionAttribute::max_threads_per_block,
+                   CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+static_assert(same(FunctionAttribute::static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+static_assert(same(JitOption::error_log, CU_JIT_ERROR_LOG_BUFFER));
+static_assert(same(JitOption::error_log_bytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
+static_assert(same(stream_non_blocking, CU_STREAM_NON_BLOCKING));
+static_assert(same(event_with_timing, CU_EVENT_DEFAULT));
+static_assert(same(event_without_timing, CU_EVENT_DISABLE_TIMING));
+
+TEST(CudaDeclarations, ResultsHaveTheHeadersNumbers) {
+  const std::filesystem::path path = HEDDLE_CUDA_INCLUDE_DIR "/cuda.h";
+  HEDDLE_SKIP_UNLESS(std::filesystem::exists(path), "cuda.h was not found");
+  const std::string header = test::read_file(path);
+  ASSERT_FALSE(known_results().empty());
+  for (const KnownResult& known : known_results()) {
+    const std::size_t at = header.find(fmt::format("\n    CUDA_ERROR_{} ", known.name));
+    if (at == std::string::npos && CUDA_VERSION < 13000) continue;  // newer than the header
+    ASSERT_NE(at, std::string::npos) << known.name;
+    EXPECT_EQ(std::stoul(header.substr(header.find('=', at) + 1, 10)), known.number) << known.name;
+  }
+}
+
+}  // namespace
+}  // namespace heddle::cuda
+
+#else
+
+TEST(CudaDeclarations, MatchTheHeader) { HEDDLE_SKIP_UNLESS(false, "cuda.h was not found"); }
+
+#endif

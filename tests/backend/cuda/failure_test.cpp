@@ -1,0 +1,110 @@
+// Drivers that are missing, old or failing.
+
+#include "backend/cuda/fake_gpu.hpp"
+#include "support/suite.hpp"
+
+namespace heddle::test {
+namespace {
+
+TEST_F(FakeGpu, WithoutADriverAutoTakesTheCpuAndCudaIsRefused) {
+  const ScopedVariable absent("HEDDLE_CUDA_DRIVER", program_folder() / "absent.so");
+  EXPECT_EQ(Device::best().info().id, "cpu");
+  HEDDLE_EXPECT_ERROR(Device::named("cuda"), library_unavailable, "absent.so: cannot open");
+  const MissingBackend missing = Device::missing().at(0);
+  EXPECT_EQ(missing.name, "cuda");
+  EXPECT_NE(missing.cause.find("absent.so"), std::string::npos);
+  EXPECT_NE(missing.remedy.find("HEDDLE_CUDA_DRIVER"), std::string::npos);
+  EXPECT_NE(missing.log.find("cannot open"), std::string::npos);
+}
+
+TEST_F(FakeGpu, NamesEachMissingSymbolAndTakesNoOlderForm) {
+  const ScopedVariable old("HEDDLE_CUDA_DRIVER", program_folder() / "libfake_cuda_old.so");
+  HEDDLE_EXPECT_ERROR(Device::named("cuda"), library_unavailable,
+                      "lacks cuDevicePrimaryCtxRelease_v2, cuMemAlloc_v2.", "CUDA 11.0");
+  const ScopedVariable other("HEDDLE_CUDA_DRIVER", "libm.so.6");
+  HEDDLE_EXPECT_ERROR(Device::named("cuda"), library_unavailable, "not an NVIDIA driver");
+}
+
+TEST_F(FakeGpu, ExplainsWhyTheDriverDidNotStart) {
+  gpu.results["cuInit"] = 34;
+  HEDDLE_EXPECT_ERROR(Device::named("cuda"), library_unavailable, "libfake_cuda.so", "stub",
+                      "(CUDA_ERROR_STUB_LIBRARY, 34)");
+  gpu.results["cuInit"] = 803;
+  HEDDLE_EXPECT_ERROR(Device::named("cuda"), library_unavailable, "kernel module", "Restart");
+  gpu.results["cuInit"] = 1;
+  HEDDLE_EXPECT_ERROR(Device::named("cuda"), device_unavailable, "INVALID_VALUE", "nvidia-smi");
+  gpu.results["cuInit"] = 12345;
+  HEDDLE_EXPECT_ERROR(Device::named("cuda"), device_unavailable, "(CUDA error 12345)");
+  gpu.results.clear();
+  gpu.device_count = 0;
+  HEDDLE_EXPECT_ERROR(Device::named("cuda"), device_unavailable, "CUDA_VISIBLE_DEVICES");
+  EXPECT_EQ(Device::best().info().id, "cpu");
+}
+
+TEST_F(FakeGpu, NvidiasStubHasEverySymbolAndIsRecognised) {
+  HEDDLE_SKIP_UNLESS(std::filesystem::exists(HEDDLE_CUDA_STUB), "the driver's stub was not found");
+  const ScopedVariable stub("HEDDLE_CUDA_DRIVER", HEDDLE_CUDA_STUB);
+  HEDDLE_EXPECT_ERROR(Device::named("cuda"), library_unavailable, "CUDA_ERROR_STUB_LIBRARY");
+}
+
+TEST_F(FakeGpu, PtxThatIsTooNewNamesTheDriverThatItNeeds) {
+  gpu.results["cuModuleLoadDataEx"] = 222;
+  HEDDLE_EXPECT_ERROR(load_scale(Device::best()), library_unavailable,
+                      "scale.ptx: ", "PTX 9.0 needs NVIDIA driver r580 (CUDA 13.0)",
+                      "this one is for CUDA 12.4");
+}
+
+TEST_F(FakeGpu, InvalidPtxQuotesTheLinesThatTheLogNames) {
+  gpu.results["cuModuleLoadDataEx"] = 218;
+  gpu.compiler_log =
+      "ptxas application ptx input, line 5; error   : Not a name of any known instruction\n"
+      "ptxas application ptx input, line 6; error   : Another\n"
+      "ptxas application ptx input, line 99; fatal   : Past the end\n";
+  HEDDLE_EXPECT_ERROR(
+      load_scale(Device::best()), invalid_ptx,
+      "scale.ptx:5: ", "Not a name of any known instruction",
+      "Past the end\n    5 |   frobnicate.sync.b32 %r1;   // as it was written\n    6 |   ret;");
+}
+
+TEST_F(FakeGpu, PtxForAnotherGpuSaysSo) {
+  gpu.results["cuModuleLoadDataEx"] = 209;
+  const Program program(".version 8.0\n.target sm_90a\n.address_size 64\n");
+  HEDDLE_EXPECT_ERROR(Device::best().load(program), unsupported,
+                      "The PTX is for sm_90a, and the GPU is sm_86");
+}
+
+TEST_F(FakeGpu, AStickyErrorComesFromEveryLaterCall) {
+  const Stream stream(Device::best());
+  const Scale scale = load_scale(stream.device());
+  const Buffer<float> data(stream.device(), 1);
+  gpu.kernel_fault = 700;
+  stream.launch(scale, cover(1), true, data, 1);
+  HEDDLE_EXPECT_ERROR(stream.download(data), illegal_address, "illegal address", "start a new one");
+  HEDDLE_EXPECT_ERROR(stream.launch(scale, cover(1), true, data, 1), illegal_address, "unusable");
+  HEDDLE_EXPECT_ERROR(Buffer<float>(stream.device(), 1), illegal_address, "unusable");
+  EXPECT_THROW(stream.synchronize(), KernelError);
+}
+
+TEST_F(FakeGpu, ARefusedLaunchLeavesTheStreamUsable) {
+  const Stream stream(Device::best());
+  const Scale scale = load_scale(stream.device());
+  gpu.results["cuLaunchKernel"] = 701;
+  HEDDLE_EXPECT_ERROR(stream.launch(scale, cover(1), true, nullptr, 1), invalid_launch,
+                      "kernel 'scale'", "smaller block");
+  gpu.results.clear();
+  stream.launch(scale, cover(1), true, nullptr, 1);
+  stream.synchronize();
+  EXPECT_EQ(gpu.clock, 1.5);
+}
+
+TEST_F(FakeGpu, HandlesAreDestroyedQuietlyWhileTheDriverShutsDown) {
+  const Stream stream(Device::best());
+  const Buffer<float> data(stream.device(), 1);
+  stream.launch(load_scale(stream.device()), cover(1), true, data, 1);
+  const Event event = stream.record();
+  gpu.every_result = 4;
+  HEDDLE_EXPECT_ERROR(event.synchronize(), device_unavailable, "shutting down");
+}
+
+}  // namespace
+}  // namespace heddle::test

@@ -1,0 +1,10 @@
+# A stand-in for NVIDIA's driver, and one that lacks two of the newer symbols.
+foreach(target fake_cuda fake_cuda_old)
+  add_library(${target} MODULE driver.cpp)
+  target_include_directories(${target} PRIVATE ..)
+  target_compile_options(${target} PRIVATE -O0)
+  set_target_properties(${target} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  heddle_strict(${target})
+endforeach()
+target_compile_definitions(fake_cuda_old PRIVATE FAKE_OLD_DRIVER)

@@ -1,0 +1,75 @@
+#pragma once
+
+// A stand-in for NVIDIA's driver. It runs no kernel, but it keeps the books: what it was given,
+// what is alive, and each breach of the driver API's rules. It shares no declaration with Heddle.
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace heddle::fake {
+
+enum class Kind : std::uint8_t { memory, module, stream, event };
+
+/// Queued work. It is done as late as the rules allow, which exposes a missing wait.
+struct Work {
+  std::function<void()> run;
+  std::vector<std::uint64_t> uses;  ///< handles, and whatever could be an address
+};
+
+struct Object {
+  Kind kind;
+  int device = 0;
+  unsigned flags = 0;
+  std::vector<std::byte> bytes;  ///< of memory
+  std::deque<Work> queue;        ///< of a stream
+  std::uint64_t stream = 0;      ///< in which an event is waiting; 0 once it is done
+  double time = 0;               ///< at which an event was reached
+};
+
+struct Launch {
+  int device;
+  std::string kernel;
+  std::vector<unsigned> shape;  ///< grid, block and shared bytes
+  std::vector<std::vector<std::byte>> arguments;
+};
+
+struct State {
+  // Set by a test.
+  int device_count = 2;
+  int version = 12040;
+  std::size_t memory_bytes = 1 << 20;
+  int kernel_max_threads = 1024;
+  int kernel_shared_bytes = 0;
+  std::vector<std::size_t> parameter_sizes;  ///< of the kernel that is to be launched
+  std::string compiler_log;
+  std::map<std::string, int> results;  ///< what a function fails with, by its symbol
+  int every_result = 0;                ///< what all fail with: a driver that is shutting down
+  int kernel_fault = 0;                ///< the sticky result that running a kernel brings
+  bool keeps_up = false;               ///< whether a query finds the work done
+  bool is_hung = false;                ///< an endless kernel: to wait, or to free, is a breach
+
+  // Kept by the driver.
+  bool is_initialised = false;
+  int sticky_result = 0;
+  double clock = 0;  ///< each kernel takes 1.5 ms
+  std::uint64_t next_handle = 1 << 16;
+  std::map<std::uint64_t, Object> objects;
+  std::map<std::uint64_t, std::pair<std::uint64_t, std::string>> functions;  ///< module and name
+  std::map<int, int> retains;
+  std::vector<std::string> loaded_texts;
+  std::vector<Launch> launches;
+  std::vector<std::string> breaches;
+
+  [[nodiscard]] std::size_t count(Kind kind) const {
+    std::size_t total = 0;
+    for (const auto& [handle, object] : objects) total += object.kind == kind ? 1 : 0;
+    return total;
+  }
+};
+
+}  // namespace heddle::fake
