@@ -19,8 +19,9 @@ Module Device::load(const Program& program, const LoadOptions& options) const {
     fail(ErrorCode::unsupported, "only PTX with 64-bit addresses can be run",
          {.location = Location(program.file()), .remedy = "Declare '.address_size 64'."});
   }
-  return detail::Access::wrap(detail::LoadedModule{*this, device_->load(program, options),
-                                                   program.file(), std::move(outline.kernels)});
+  std::shared_ptr<backend::Module> module = device_->load(program, options);
+  return detail::Access::wrap(
+      detail::LoadedModule{*this, std::move(module), program.file(), std::move(outline.kernels)});
 }
 
 Module Device::load(const ptx::Module& module, const LoadOptions& options) const {

@@ -90,11 +90,12 @@ class BasicView : public Region {
     return result;
   }
 
- protected:
-  using Region::Region;
+ private:
+  friend Self;
+  BasicView(const Device& device, std::size_t element_bytes, const Shape& shape, CallSite site)
+      : Region(device, element_bytes, shape, site) {}
   explicit BasicView(const Region& region) : Region(region) {}
 
- private:
   [[nodiscard]] const Self& self() const { return static_cast<const Self&>(*this); }
 };
 
