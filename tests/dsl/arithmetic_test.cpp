@@ -83,7 +83,8 @@ using Answer = std::optional<Exact>;
 
 Answer product(Exact a, Exact b) { return static_cast<uint64_t>(a) * static_cast<uint64_t>(b); }
 bool divides(Exact a, Exact b) {
-  return b != 0 && !(b == -1 && (a == INT32_MIN || a == INT64_MIN));
+  const bool overflows = b == -1 && (a == INT32_MIN || a == INT64_MIN);
+  return b != 0 && !overflows;
 }
 Answer quotient(Exact a, Exact b) { return divides(a, b) ? Answer(a / b) : std::nullopt; }
 Answer rest(Exact a, Exact b) { return divides(a, b) ? Answer(a % b) : std::nullopt; }

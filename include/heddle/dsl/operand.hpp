@@ -33,7 +33,8 @@ struct Constant : Source {
       : Source{constant(exact_literal<T>(number)), line} {}
 };
 
-/// Anything that can be read as a `T`.
+/// Anything that can be read as a `T`. It repeats the constructors of `Constant` because g++ 12
+/// cannot inherit a `consteval` one.
 template <class T>
 struct In : Source {
   template <std::same_as<T> U>
