@@ -28,6 +28,7 @@ bool is_stream(const std::string& path) {
 
 /// Where `path` leads, so that a symbolic link is written through and not replaced.
 fs::path place_of(const std::string& path) {
+  if (path.empty()) fail(ErrorCode::invalid_argument, "the name of an output file is empty");
   std::error_code error;
   fs::path place = fs::weakly_canonical(fs::absolute(path), error);
   std::error_code missing;

@@ -65,6 +65,7 @@ def test_demo_saves_its_picture() -> None:
     assert picture.startswith(b"\x89PNG")
     assert struct.unpack(">II", picture[16:24]) == (80, 30)
     assert "cannot write" in heddle("demo", "--png", "absent/g.png", status=2).stderr
+    assert "is empty" in heddle("demo", "--png", "", status=2).stderr
 
 
 @pytest.mark.parametrize(("no_color", "is_coloured"), [("", True), ("1", False)])
