@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 #include <glob.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -32,9 +34,12 @@ void add_matches(std::vector<std::string>& folders, std::string_view root,
     if (std::string_view("*?[\\").find(c) != std::string_view::npos) escaped += '\\';
     escaped += c;
   }
+  escaped += pattern;
   glob_t matches{};
-  if (glob((escaped += pattern).c_str(), 0, nullptr, &matches) == 0) {
-    folders.insert(folders.end(), matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  if (glob(escaped.c_str(), 0, nullptr, &matches) == 0) {
+    for (const char* match : std::span(matches.gl_pathv, matches.gl_pathc)) {
+      if (std::ranges::find(folders, match) == folders.end()) folders.emplace_back(match);
+    }
   }
   globfree(&matches);
 }

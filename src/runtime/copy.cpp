@@ -47,7 +47,7 @@ struct Runs {
       if (extent > 1) axes.push_back({extent, view.strides()[i] * element_bytes, host_stride});
       host_stride *= extent;
     }
-    std::ranges::stable_sort(axes, {}, &Axis::device_stride);
+    std::ranges::sort(axes, {}, &Axis::device_stride);
     for (const Axis& axis : axes) {
       if (between.empty() && axis.device_stride == bytes) {
         within.push_back(axis);
