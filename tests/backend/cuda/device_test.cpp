@@ -149,7 +149,10 @@ TEST_F(FakeGpu, KeepsABoundedAmountWithoutAWait) {
   EXPECT_LT(gpu.objects.size(), 40U);
 
   gpu.keeps_up = false;
-  for (int i = 0; i < 6400; ++i) stream.launch(scale, cover(1), true, nullptr, 1);
+  for (int i = 0; i < 6400; ++i) {
+    // The first buffers show a release that comes too early; the others are empty, for speed.
+    stream.launch(scale, cover(1), true, Buffer<float>(stream.device(), i < 100 ? 1 : 0), 1);
+  }
   EXPECT_LE(gpu.count(Kind::event), 64U);  // one for each 32 launches that are kept
 }
 

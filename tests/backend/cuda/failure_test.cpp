@@ -42,7 +42,7 @@ TEST_F(FakeGpu, ExplainsWhyTheDriverDidNotStart) {
 }
 
 TEST_F(FakeGpu, NvidiasStubHasEverySymbolAndIsRecognised) {
-  HEDDLE_SKIP_UNLESS(std::filesystem::exists(HEDDLE_CUDA_STUB), "the driver's stub was not found");
+  HEDDLE_SKIP_UNLESS(std::filesystem::exists(HEDDLE_CUDA_STUB), "No GPU: there is no driver stub");
   const ScopedVariable stub("HEDDLE_CUDA_DRIVER", HEDDLE_CUDA_STUB);
   HEDDLE_EXPECT_ERROR(Device::named("cuda"), library_unavailable, "CUDA_ERROR_STUB_LIBRARY");
 }
