@@ -2,7 +2,8 @@
 foreach(target fake_cuda fake_cuda_old)
   add_library(${target} MODULE driver.cpp)
   target_include_directories(${target} PRIVATE ..)
-  target_compile_options(${target} PRIVATE -O0)
+  # Like the real driver, it shares only the calling convention with Heddle, not C++ types.
+  target_compile_options(${target} PRIVATE -O0 $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   set_target_properties(${target} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   heddle_strict(${target})
