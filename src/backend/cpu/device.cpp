@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "backend/host/interpreter.hpp"
+#include "backend/cpu/compile.hpp"
 #include "backend/host/lower.hpp"
 #include "backend/host/processor.hpp"
 #include "backend/host/queue.hpp"
@@ -37,25 +37,18 @@ class Kernel final : public host::Kernel {
   }
 
  private:
-  struct Variant {
-    std::shared_ptr<host::Executable> executable;
-    ExecutionPlan plan;
-  };
-
-  const Variant& variant_for(Dim3 block) {
-    for (const Variant& variant : variants_) {
+  const Prepared& variant_for(Dim3 block) {
+    for (const Prepared& variant : variants_) {
       if (variant.executable->shape() == block) return variant;
     }
-    return variants_.emplace_back(Variant{
-        host::make_interpreted(code_, module_, block),
-        {.path = ExecutionPlan::Path::interpreter, .reason = "the load options ask for it"}});
+    return variants_.emplace_back(prepare_kernel(code_, module_, block, options_));
   }
 
   std::shared_ptr<const host::Code> code_;
   std::shared_ptr<const host::ModuleMemory> module_;
   LoadOptions options_;
   std::mutex mutex_;
-  std::vector<Variant> variants_;
+  std::vector<Prepared> variants_;
 };
 
 std::shared_ptr<const host::ModuleMemory> allocate_variables(const ptx::Module& module,

@@ -33,7 +33,8 @@ Arena& Arena::instance() {
 
 Arena::Arena() : total_memory_(host_memory().total_bytes) {
   reservation_ = reserve(total_memory_);
-  free_[interior().start] = interior().size;
+  // Set in from the edges: code checks a base address, which may lie a little outside its buffer.
+  free_[interior().start + margin] = interior().size - 2 * margin;
 }
 
 AddressRange Arena::interior() const {

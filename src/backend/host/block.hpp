@@ -51,6 +51,7 @@ enum class Outcome : std::uint8_t {
   // The rest are failures.
   trapped,
   misaligned,
+  strayed,  ///< to an illegal address
   deadlocked,
 };
 

@@ -96,13 +96,14 @@ void GridRun::run_blocks(Share& share) {
   }
 }
 
-void GridRun::report(const Share& share, bool faulted) const {
+void GridRun::report(const Share& share) const {
   const Code& code = executable_->code();
   const Whereabouts place = share.current->whereabouts();
   std::string who = "block " + to_string(share.current->context().block_index);
   if (place.thread) who += ", thread " + to_string(coordinates_of(*place.thread, launch_.block));
   const auto [error, what] = [&]() -> std::pair<ErrorCode, std::string_view> {
-    if (faulted) return {ErrorCode::illegal_address, "accessed an illegal address"};
+    if (share.outcome == Outcome::strayed)
+      return {ErrorCode::illegal_address, "accessed an illegal address"};
     if (share.outcome == Outcome::trapped) return {ErrorCode::trap, "executed a trap"};
     if (share.outcome == Outcome::deadlocked) return {ErrorCode::deadlock, "met a deadlock"};
     return {ErrorCode::illegal_address, "used a misaligned and so illegal address for an atomic"};
@@ -121,7 +122,8 @@ void GridRun::work() noexcept {
           static_cast<Share*>(state)->run.run_blocks(*static_cast<Share*>(state));
         },
         &share);
-    if (faulted || share.outcome > Outcome::stopped) report(share, faulted);
+    if (faulted) share.outcome = Outcome::strayed;
+    if (share.outcome > Outcome::stopped) report(share);
     if (share.current) executable_->return_block(std::move(share.current));
   } catch (const std::bad_alloc&) {
     abort(std::make_exception_ptr(

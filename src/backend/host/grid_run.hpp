@@ -29,7 +29,7 @@ class GridRun {
 
   bool claim(Share& share);
   void run_blocks(Share& share);
-  [[noreturn]] void report(const Share& share, bool faulted) const;
+  [[noreturn]] void report(const Share& share) const;
 
   backend::Launch launch_;
   std::shared_ptr<Executable> executable_;

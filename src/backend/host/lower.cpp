@@ -176,6 +176,20 @@ class FunctionLowering : Bindings {
   std::vector<std::pair<std::uint32_t, std::size_t>> branches_;  // a step, and its label
 };
 
+/// An atomic whose result nothing reads cannot be part of a wait.
+void drop_unread_atomic_results(Code& code) {
+  std::vector<bool> is_read(code.register_bits.size());
+  for (const Step& step : code.steps) {
+    for (const Source source : step.sources) {
+      if (source.is_register) is_read[source.reg()] = true;
+    }
+  }
+  for (Step& step : code.steps) {
+    if (step.action == Action::atomic && step.polls() && !is_read[step.results[0]])
+      step.results.clear();
+  }
+}
+
 }  // namespace
 
 Code lower(const ptx::Module& module, const ModuleLayout& layout, const ptx::Function& kernel,
@@ -199,6 +213,7 @@ Code lower(const ptx::Module& module, const ModuleLayout& layout, const ptx::Fun
   FunctionLowering(state, kernel, std::move(parameters), 0).run();
   state.out.set_place(entry);
   state.out.add(Action::exit, entry.form);
+  drop_unread_atomic_results(code);
 
   const std::uint64_t frame_bytes = round_up(state.frame_bytes, state.frame_alignment);
   if (frame_bytes > most_frame_bytes) {

@@ -293,7 +293,11 @@ class InstructionLowering {
     if (!sources[0].is_register && sources[0].value > 15) {
       out_.refuse(ErrorCode::invalid_ptx, "uses a barrier other than 0 to 15");
     }
-    finish(Action::barrier, std::move(sources));
+    if (!has_results()) return finish(Action::barrier, std::move(sources));
+    // A register of its own, so that a waiting thread holds both its vote and room for the result.
+    const Register result = out_.make_register(bits_of(form_.type()));
+    out_.add(Action::barrier, form_, {result}, std::move(sources));
+    write(operands_[0], Source::of(result), form_.type());
   }
 
   void lower_warp() {

@@ -1,0 +1,92 @@
+#include "backend/cpu/choose_gang.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <tuple>
+
+namespace heddle::cpu {
+namespace {
+
+using host::Action;
+
+/// Old code also counts on a warp running in step through volatile shared memory.
+bool needs_whole_warps(const host::Code& code) {
+  return std::ranges::any_of(code.steps, [](const host::Step& step) {
+    return step.action == Action::warp ||
+           (step.form.has(ptx::Modifier::volatile_) && step.window == host::Window::shared);
+  });
+}
+
+/// Counts machine operations, roughly.
+struct Estimate {
+  const Graph& graph;
+  const Gang& gang;
+  int vector_bytes;
+  LaneFacts facts = classify_lanes(graph, gang);
+
+  [[nodiscard]] double vectors(int lanes, int bytes) const {
+    return std::max(1.0, static_cast<double>(lanes * bytes) / vector_bytes);
+  }
+
+  [[nodiscard]] double of_access(const Operation& operation) const {
+    const ptx::Form& form = operation.step->form;
+    const int bytes = size_of(form.type()) * form.vector_size();
+    const LaneShape& address = facts.shapes[operation.sources[0]];
+    if (address.is_varying()) return 3.0 * gang.width * form.vector_size();
+    const int runs = address.per_run ? gang.runs() : 1;
+    if (address.stride == 0) return 2.0 * runs;
+    if (std::abs(address.stride) <= bytes) return runs * (1 + vectors(gang.run_length, bytes));
+    return 1.5 * runs * gang.run_length * form.vector_size();
+  }
+
+  [[nodiscard]] double of(const Operation& operation) const {
+    const Action action = operation.step->action;
+    if (action == Action::load || action == Action::store) return of_access(operation);
+    if (operation.results.empty()) return 1;
+    const LaneShape& shape = facts.shapes[operation.results[0]];
+    if (!shape.is_varying()) return shape.constant ? 0 : 0.5 * (shape.per_run ? gang.runs() : 1);
+    return vectors(gang.width, std::max(4, graph.values[operation.results[0]].bits / 8));
+  }
+
+  [[nodiscard]] double of_block() const {
+    constexpr double turns_of_a_loop = 8;
+    constexpr double per_node = 2;
+    double total = 0;
+    for (const Node& node : graph.nodes) {
+      double cost = per_node;
+      for (const Operation& operation : node.operations) cost += of(operation);
+      for (auto loop = node.loop; loop; loop = graph.nodes[*loop].outer_loop)
+        cost *= turns_of_a_loop;
+      total += cost;
+    }
+    return total * gang.count();
+  }
+};
+
+}  // namespace
+
+Gang choose_gang(const Graph& graph, Dim3 block, int width_hint, int vector_bytes) {
+  constexpr int most_runs = 4;
+  const bool whole_warps = needs_whole_warps(*graph.code);
+  if (whole_warps) width_hint = host::warp_size;
+  // Four vector registers for each value hide the latency of arithmetic; more would only spill.
+  const int widest = std::clamp(vector_bytes, 8, host::warp_size);
+
+  Gang best;
+  double lowest = std::numeric_limits<double>::infinity();
+  const auto consider = [&](const Gang& gang) {
+    if (whole_warps && !gang.is_linear()) return;
+    const double cost = Estimate{graph, gang, vector_bytes}.of_block();
+    if (cost < lowest) std::tie(best, lowest) = std::tie(gang, cost);
+  };
+  for (const int width : {32, 16, 8}) {
+    if (width_hint != 0 ? width != width_hint : width > widest) continue;
+    for (int runs = 1; runs <= most_runs; runs *= 2) consider({block, width, width / runs});
+    if (block.x % width != 0) consider({block, width, width, true});
+    if (best.width == width && best.is_full() && !best.ignores_rows) break;
+  }
+  return best;
+}
+
+}  // namespace heddle::cpu

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+
+#include "backend/cpu/gang_values.hpp"
+#include "backend/cpu/segment_abi.hpp"
+
+namespace heddle::cpu {
+
+/// What the emitters of one segment's operations share.
+struct Emission {
+  IrWriter& ir;
+  const Plan& plan;
+  GangValues& values;
+  Ir gang_index;
+
+  /// The field of `host::BlockContext` at that offset.
+  Ir context(std::size_t offset, IrType type);
+  /// The function of `Services` at that offset, which is given the services before `operands`.
+  Ir call_service(std::size_t offset, std::optional<IrType> result, std::vector<Ir> operands);
+  [[nodiscard]] Ir index_of(const host::Step& step) const;
+  /// Ends the segment.
+  void fail(const host::Step& step, Verdict verdict);
+
+  // The segment function's parameters.
+  Ir context_pointer{IrType::pointer(), "%context"};
+  Ir arguments{IrType::pointer(), "%arguments"};
+  Ir services{IrType::pointer(), "%services"};
+};
+
+void emit_operation(Emission& out, const Operation& operation);
+
+void emit_compute(Emission& out, const Operation& operation);
+void emit_query(Emission& out, const Operation& operation);
+/// A load, a store or an atomic.
+void emit_access(Emission& out, const Operation& operation);
+/// For lanes that have all come to the step together.
+void emit_warp(Emission& out, const Operation& operation);
+
+}  // namespace heddle::cpu

@@ -1,0 +1,105 @@
+#include "backend/cpu/emit_operation.hpp"
+
+namespace heddle::cpu {
+namespace {
+
+using host::warp_size;
+using ptx::Modifier;
+using ptx::Opcode;
+
+/// The gang is exactly one warp.
+struct WarpEmitter {
+  Emission& out;
+  const Operation& operation;
+  IrWriter& ir = out.ir;
+  GangValues& values = out.values;
+  const ptx::Form& form = operation.step->form;
+  IrType word = IrType::integer(32);
+
+  [[nodiscard]] LaneShape source(std::size_t i) const { return values.shape(operation.sources[i]); }
+
+  /// From a vector, or from a scalar where the result is uniform.
+  void define(std::size_t i, const Ir& value) const {
+    if (i >= operation.results.size()) return;
+    const ValueId result = operation.results[i];
+    if (values.shape(result).is_varying()) return values.define(result, {.vector = value});
+    values.define(result, {.bases = {value.type.lanes == 0
+                                         ? value
+                                         : ir.extract(value, ir.first_bit(values.active()))}});
+  }
+
+  /// A lane that is off holds nothing, and PTX lets a shuffle read it.
+  [[nodiscard]] Ir shuffled_source() const {
+    const bool floating = source(0).floating;
+    const Ir vector =
+        values.vector(operation.sources[0], floating ? IrType::of(ptx::Type::f32) : word);
+    return ir.instruction(vector.type, "freeze " + vector.typed());
+  }
+
+  /// The instruction's own meaning, applied to lane numbers, gives the pattern.
+  void shuffle_by_constants() const {
+    host::WarpExchange pattern{};
+    for (int lane = 0; lane < warp_size; ++lane) pattern.sources[0][lane] = lane;
+    pattern.sources[1].fill(*source(1).constant);
+    pattern.sources[2].fill(*source(2).constant);
+    host::exchange_in_warp(form, ~Lanes{0}, pattern);
+    define(0, ir.shuffle(shuffled_source(), warp_size,
+                         [&](int lane) { return pattern.results[0][lane]; }));
+    define(1, IrWriter::series(IrType::integer(1, warp_size),
+                               [&](int lane) { return pattern.results[1][lane]; }));
+  }
+
+  void broadcast() const {
+    define(0,
+           ir.extract(shuffled_source(),
+                      ir.binary("and", values.base(operation.sources[1], 0, word), warp_size - 1)));
+    define(1, IrWriter::constant(IrType::integer(1), 1));
+  }
+
+  void vote() const {
+    const Ir members = ir.binary(
+        "and", values.base(operation.sources[host::member_mask_source], 0, word), values.active());
+    const Ir ballot = ir.binary("and", values.true_lanes(operation.sources[0]), members);
+    const Ir all = ir.compare("eq", ballot, members);
+    if (form.has(Modifier::ballot)) return define(0, ballot);
+    if (form.has(Modifier::any)) return define(0, ir.compare("ne", ballot, 0));
+    define(0, form.has(Modifier::all) ? all : ir.binary("or", all, ir.compare("eq", ballot, 0)));
+  }
+
+  void call_meaning() const {
+    const auto row = [&](std::size_t offset, std::size_t i) {
+      const std::size_t place =
+          offsetof(Services, warp) + offset + i * warp_size * sizeof(host::Bits);
+      return Cell{ir.offset(out.services, static_cast<std::int64_t>(place)),
+                  IrType::integer(64, warp_size), Memory::frame};
+    };
+    for (std::size_t i = 0; i < operation.sources.size(); ++i) {
+      const IrType type = i == 0 ? IrType::of(source_type(form, 0)) : word;
+      ir.store(row(offsetof(host::WarpExchange, sources), i),
+               ir.resize(values.vector(operation.sources[i], type), 64));
+    }
+    out.call_service(offsetof(Services, exchange), std::nullopt,
+                     {out.index_of(*operation.step), values.active()});
+    for (std::size_t i = 0; i < operation.results.size(); ++i) {
+      define(i, ir.resize(ir.load(row(offsetof(host::WarpExchange, results), i)),
+                          out.plan.graph.values[operation.results[i]].bits));
+    }
+  }
+
+  void run() const {
+    if (operation.results.empty()) return;  // the lanes are in step already
+    const bool is_uniform = !values.shape(operation.results[0]).is_varying();
+    if (form.opcode() == Opcode::activemask) return define(0, values.active());
+    if (form.opcode() == Opcode::vote && is_uniform) return vote();
+    if (form.opcode() == Opcode::shfl && is_uniform) return broadcast();
+    if (form.opcode() == Opcode::shfl && source(1).constant && source(2).constant)
+      return shuffle_by_constants();
+    call_meaning();
+  }
+};
+
+}  // namespace
+
+void emit_warp(Emission& out, const Operation& operation) { WarpEmitter{out, operation}.run(); }
+
+}  // namespace heddle::cpu

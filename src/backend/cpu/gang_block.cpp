@@ -1,0 +1,260 @@
+#include "backend/cpu/gang_block.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "backend/host/interpreter.hpp"
+
+namespace heddle::cpu {
+namespace {
+
+using host::Bits;
+using host::Outcome;
+
+/// Takes a block's strands from point to point.
+class GangBlock final : public host::Block, Services {
+ public:
+  GangBlock(const host::Code& code, const CompiledKernel& kernel)
+      : Block(code, kernel.gang.block),
+        Services{.compute = compute_step,
+                 .update = update_memory,
+                 .exchange = exchange_lanes,
+                 .fork = fork_strand,
+                 .clock = [](Services*) { return host::read_clock(); }},
+        code_(code),
+        kernel_(kernel),
+        gang_(kernel.gang) {
+    // While a segment runs, each lane may be in a strand that has ended and in one forked from it.
+    const std::size_t frames = std::size_t{gang_.count()} * (kernel.may_fork ? 2 * gang_.width : 1);
+    frame_memory_.reset(new CacheLine[frames * kernel.frame.bytes / sizeof(CacheLine)]);
+    for (std::size_t i = 0; i < frames; ++i) {
+      std::byte* frame = reinterpret_cast<std::byte*>(frame_memory_.get()) + i * kernel.frame.bytes;
+      const auto gang = static_cast<std::uint32_t>(i);
+      if (gang < gang_.count()) {
+        initial_strands_.push_back({.lanes = gang_.lanes_of(gang), .gang = gang, .frame = frame});
+      } else {
+        initial_spare_frames_.push_back(frame);
+      }
+    }
+    // Compiled code cannot unwind, so nothing that it calls may allocate.
+    forked_.reserve(frames);
+    spare_frames_.reserve(frames);
+    strands_.reserve(frames);
+  }
+
+  Outcome start() override {
+    if (strands_.empty() || kernel_.points.size() > 1) {
+      strands_ = initial_strands_;
+      if (kernel_.may_fork) spare_frames_ = initial_spare_frames_;
+      forked_.clear();
+    }
+    interpreting_ = false;
+    failed_step = UINT32_MAX;
+
+    // While all strands go from barrier to barrier together, there is nothing to decide.
+    PointId point = 0;
+    do {
+      point = run_segment(point, strands_);
+      if (point == Verdict::exited && forked_.empty()) return Outcome::finished;
+    } while (point < Verdict::exited && forked_.empty() && is_plain_barrier(point) &&
+             !is_stopped());
+    return point >= Verdict::stopped ? outcome_of(point) : resume();
+  }
+
+  Outcome resume() override {
+    constexpr int turns_before_yielding = 4;
+    if (interpreting_) return interpreter_->run();
+    for (int turns = 0; !is_stopped();) {
+      gather_strands();
+      if (strands_.empty()) return Outcome::finished;
+      if (any_at(Point::Kind::hand_over)) return hand_over();
+      const bool at_barrier = !any_at(Point::Kind::yield);
+      if (!at_barrier && ++turns > turns_before_yielding) return Outcome::yielded;
+      if (at_barrier) open_barrier();
+      for (auto first = strands_.begin(); first != strands_.end();) {
+        const PointId point = first->point;
+        const auto end =
+            std::find_if(first, strands_.end(), [&](const Strand& s) { return s.point != point; });
+        if (at_barrier || kernel_.points[point].kind == Point::Kind::yield) {
+          const PointId verdict = run_segment(point, {first, end});
+          if (verdict >= Verdict::stopped) return outcome_of(verdict);
+        }
+        first = end;
+      }
+    }
+    return Outcome::stopped;
+  }
+
+  [[nodiscard]] host::Whereabouts whereabouts() const override {
+    if (interpreting_) return interpreter_->whereabouts();
+    return {.step = failed_step < code_.steps.size() ? &code_.steps[failed_step] : nullptr};
+  }
+
+ private:
+  struct alignas(frame_alignment) CacheLine {
+    std::array<std::byte, frame_alignment> bytes;
+  };
+
+  static const host::Step& step_of(Services* services, std::uint32_t step) {
+    return static_cast<GangBlock*>(services)->code_.steps[step];
+  }
+
+  static Bits compute_step(Services* services, std::uint32_t index, Bits a, Bits b, Bits c,
+                           Bits d) {
+    const host::Step& step = step_of(services, index);
+    return step.meaning(step.form, a, b, c, d);
+  }
+
+  static Bits update_memory(Services* services, std::uint32_t step, void* address, Bits b, Bits c) {
+    return host::update_atomically(step_of(services, step).form, address, b, c);
+  }
+
+  static void exchange_lanes(Services* services, std::uint32_t step, Lanes present) {
+    host::exchange_in_warp(step_of(services, step).form, present, services->warp);
+  }
+
+  static std::byte* fork_strand(Services* services, const Strand* parent, PointId point,
+                                Lanes lanes) {
+    GangBlock& block = *static_cast<GangBlock*>(services);
+    std::byte* frame = block.spare_frames_.back();
+    block.spare_frames_.pop_back();
+    std::memcpy(frame, parent->frame, block.kernel_.frame.bytes);
+    block.forked_.push_back({.point = point, .lanes = lanes, .gang = parent->gang, .frame = frame});
+    return frame;
+  }
+
+  static Outcome outcome_of(PointId verdict) {
+    if (verdict == Verdict::trapped) return Outcome::trapped;
+    if (verdict == Verdict::strayed) return Outcome::strayed;
+    return verdict == Verdict::misaligned ? Outcome::misaligned : Outcome::stopped;
+  }
+
+  PointId run_segment(PointId point, std::span<Strand> strands) {
+    const std::uint64_t arguments =
+        context().window_base[static_cast<std::size_t>(host::Window::param)] + host::window_start;
+    return kernel_.points[point].segment(&context(), reinterpret_cast<const std::byte*>(arguments),
+                                         this, strands.data(),
+                                         static_cast<std::uint32_t>(strands.size()));
+  }
+
+  [[nodiscard]] bool is_stopped() { return context().stop->load(std::memory_order_relaxed); }
+
+  [[nodiscard]] bool is_plain_barrier(PointId point) const {
+    const CompiledPoint& at = kernel_.points[point];
+    return at.kind == Point::Kind::barrier && code_.steps[at.step].results.empty();
+  }
+
+  [[nodiscard]] bool any_at(Point::Kind kind) const {
+    return std::ranges::any_of(
+        strands_, [&](const Strand& s) { return kernel_.points[s.point].kind == kind; });
+  }
+
+  /// Drops the strands that have exited, takes in the forked ones, joins those that can run as one
+  /// again, and sorts them by point.
+  void gather_strands() {
+    strands_.insert(strands_.end(), forked_.begin(), forked_.end());
+    forked_.clear();
+    std::ranges::sort(strands_, {},
+                      [](const Strand& s) { return std::tuple(s.point, s.gang, s.lanes); });
+    std::size_t kept = 0;
+    for (const Strand& strand : strands_) {
+      Strand* last = kept > 0 ? &strands_[kept - 1] : nullptr;
+      if (strand.point == Verdict::exited) {
+        if (kernel_.may_fork) spare_frames_.push_back(strand.frame);
+      } else if (last != nullptr && last->point == strand.point && last->gang == strand.gang &&
+                 merge_frames(last->frame, strand.frame, strand.lanes,
+                              kernel_.frame.slots[strand.point], gang_)) {
+        last->lanes |= strand.lanes;
+        spare_frames_.push_back(strand.frame);
+      } else {
+        strands_[kept++] = strand;
+      }
+    }
+    strands_.resize(kept);
+    if (!kernel_.may_fork) return;
+    live_lanes_.assign(gang_.count(), 0);
+    for (const Strand& strand : strands_) live_lanes_[strand.gang] |= strand.lanes;
+    for (Strand& strand : strands_) strand.siblings = live_lanes_[strand.gang] & ~strand.lanes;
+  }
+
+  /// Gives `bar.red` its result.
+  void open_barrier() {
+    std::uint32_t votes = 0;
+    std::uint32_t voters = 0;
+    for (const Strand& strand : strands_) {
+      if (is_plain_barrier(strand.point)) continue;
+      const host::Source vote = code_.steps[kernel_.points[strand.point].step].sources[2];
+      const std::vector<Slot>& slots = kernel_.frame.slots[strand.point];
+      const auto slot = std::ranges::find(slots, vote.reg(), &Slot::reg);
+      for (Lanes rest = strand.lanes; rest != 0; rest &= rest - 1, ++voters) {
+        votes += static_cast<std::uint32_t>(
+            vote.is_register ? read_lane(strand.frame, *slot, std::countr_zero(rest), gang_)
+                             : vote.value);
+      }
+    }
+    for (const Strand& strand : strands_) {
+      if (is_plain_barrier(strand.point)) continue;
+      const Bits result =
+          host::barrier_result(code_.steps[kernel_.points[strand.point].step].form, votes, voters);
+      const Slot& slot = kernel_.frame.slots[strand.point].back();
+      std::memcpy(strand.frame + slot.offset, &result, slot.bytes());
+    }
+  }
+
+  Outcome hand_over() {
+    if (!interpreter_) interpreter_.emplace(code_, gang_.block, context());
+    interpreter_->clear();
+    for (const Strand& strand : strands_) {
+      for (Lanes rest = strand.lanes; rest != 0; rest &= rest - 1) {
+        const int lane = std::countr_zero(rest);
+        const std::span<Bits> registers = interpreter_->adopt(*gang_.thread_of(strand.gang, lane),
+                                                              kernel_.points[strand.point].step);
+        for (const Slot& slot : kernel_.frame.slots[strand.point]) {
+          registers[slot.reg] = read_lane(strand.frame, slot, lane, gang_);
+        }
+      }
+    }
+    interpreting_ = true;
+    return interpreter_->run();
+  }
+
+  const host::Code& code_;
+  const CompiledKernel& kernel_;
+  const Gang& gang_;
+  std::unique_ptr<CacheLine[]> frame_memory_;  // not a vector, which would touch every page
+  std::vector<Strand> initial_strands_;
+  std::vector<std::byte*> initial_spare_frames_;
+  std::vector<Strand> strands_;
+  std::vector<Strand> forked_;
+  std::vector<std::byte*> spare_frames_;
+  std::vector<Lanes> live_lanes_;
+  std::optional<host::Interpreter> interpreter_;
+  bool interpreting_ = false;
+};
+
+class CompiledExecutable final : public host::Executable {
+ public:
+  CompiledExecutable(std::shared_ptr<const host::Code> code,
+                     std::shared_ptr<const host::ModuleMemory> module, CompiledKernel kernel)
+      : Executable(std::move(code), std::move(module), kernel.gang.block),
+        kernel_(std::move(kernel)) {}
+
+ private:
+  [[nodiscard]] std::unique_ptr<host::Block> make_block() const override {
+    return std::make_unique<GangBlock>(code(), kernel_);
+  }
+
+  CompiledKernel kernel_;
+};
+
+}  // namespace
+
+std::shared_ptr<host::Executable> make_compiled(std::shared_ptr<const host::Code> code,
+                                                std::shared_ptr<const host::ModuleMemory> module,
+                                                CompiledKernel kernel) {
+  return std::make_shared<CompiledExecutable>(std::move(code), std::move(module),
+                                              std::move(kernel));
+}
+
+}  // namespace heddle::cpu

@@ -1,0 +1,37 @@
+#pragma once
+
+// LLVM, loaded at run time and driven through its C API with textual IR.
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace heddle::cpu {
+
+/// Loads LLVM 15 or newer, once. Fails with `ErrorCode::library_unavailable`.
+void require_llvm();
+
+/// The processor to compile for; by default the host's.
+struct Processor {
+  std::string triple;
+  std::string name;
+  std::string features;
+};
+
+[[nodiscard]] Processor host_processor();
+
+/// Optimises the IR, and gives an object file.
+[[nodiscard]] std::string assemble(std::string_view ir, const Processor& processor);
+
+/// An object file, linked into this process.
+class MachineCode {
+ public:
+  explicit MachineCode(std::string_view object);
+
+  [[nodiscard]] void* function(const std::string& name) const;
+
+ private:
+  std::shared_ptr<void> jit_;
+};
+
+}  // namespace heddle::cpu

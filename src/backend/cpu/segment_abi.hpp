@@ -1,0 +1,60 @@
+#pragma once
+
+// What compiled segments and the code that calls them agree on. Compiled code holds no host
+// address: it reaches everything through these.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "backend/cpu/graph.hpp"
+#include "backend/host/block.hpp"
+#include "backend/host/meaning_warp.hpp"
+
+namespace heddle::cpu {
+
+/// Lanes of one gang that stand at one point. A gang is one strand unless its lanes stop apart.
+struct Strand {
+  PointId point;
+  host::Lanes lanes;
+  host::Lanes siblings;  ///< the gang's lanes that are in other strands
+  std::uint32_t gang;
+  std::byte* frame;
+};
+
+/// Stand in the place of a point.
+enum Verdict : PointId {
+  exited = 0xffff'ff00,
+  scattered,  ///< the strands are at different points
+  // These end the segment at once.
+  stopped,
+  trapped,
+  misaligned,
+  strayed,
+};
+
+/// Calls out of compiled code. A step is named by its index.
+struct Services {
+  host::Bits (*compute)(Services*, std::uint32_t step, host::Bits, host::Bits, host::Bits,
+                        host::Bits);
+  host::Bits (*update)(Services*, std::uint32_t step, void* address, host::Bits, host::Bits);
+  /// On `warp`.
+  void (*exchange)(Services*, std::uint32_t step, host::Lanes present);
+  /// Makes a strand of some of `parent`'s lanes, and gives its frame: a copy of the parent's.
+  std::byte* (*fork)(Services*, const Strand* parent, PointId point, host::Lanes lanes);
+  host::Bits (*clock)(Services*);
+
+  std::uint32_t failed_step;
+  host::WarpExchange warp;
+};
+
+/// Runs `count` strands, at least one, from the segment's point to their next. Gives that point if
+/// they all have the same, else a `Verdict`.
+using SegmentFunction = PointId (*)(const host::BlockContext* context, const std::byte* arguments,
+                                    Services* services, Strand* strands, std::uint32_t count);
+
+[[nodiscard]] inline std::string segment_name(PointId point) {
+  return "segment" + std::to_string(point);
+}
+
+}  // namespace heddle::cpu
