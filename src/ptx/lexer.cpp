@@ -146,15 +146,14 @@ void Lexer::skip_space() {
   comments_.clear();
   while (true) {
     const char c = char_at(offset_);
-    if (c == '\n') {
+    if (c == '\n' || (c == '\r' && char_at(offset_ + 1) != '\n')) {
       start_line(++offset_);
     } else if (c == ' ' || c == '\t' || c == '\r' || c == '\f' || c == '\v') {
       ++offset_;
     } else if (c == '/' && char_at(offset_ + 1) == '/') {
-      const std::size_t end = std::min(text_.find('\n', offset_), text_.size());
+      const std::size_t end = std::min(text_.find_first_of("\r\n", offset_), text_.size());
       std::string_view comment = text_.substr(offset_ + 2, end - offset_ - 2);
       if (comment.starts_with(' ')) comment.remove_prefix(1);
-      if (comment.ends_with('\r')) comment.remove_suffix(1);
       if (token_.position.line != line_) comments_.push_back(comment);
       offset_ = end;
     } else if (c == '/' && char_at(offset_ + 1) == '*') {

@@ -173,6 +173,7 @@ Dim3 parse_extent(Lexer& lexer) {
 Module parse_header(Lexer& lexer) {
   Module module;
   module.version = parse_version(lexer);
+  module.position = lexer.peek().position;
   module.target = parse_target(lexer);
   module.address_size = 32;
   if (lexer.accept(".address_size")) {

@@ -57,15 +57,15 @@ class Verifier {
     const std::optional<Version> first = module_.target.first_version();
     // A target that is newer than Heddle is welcome, with a version that is newer too.
     if (!first && module_.version <= Version{9, 0}) {
-      refuse({}, "there is no target " + module_.target.to_string());
+      refuse(module_.position, "there is no target " + module_.target.to_string());
     }
     if (first && module_.version < *first) {
-      refuse({}, fmt::format("the target {} needs PTX {}, but the module is PTX {}",
-                             module_.target.to_string(), first->to_string(),
-                             module_.version.to_string()));
+      refuse(module_.position, fmt::format("the target {} needs PTX {}, but the module is PTX {}",
+                                           module_.target.to_string(), first->to_string(),
+                                           module_.version.to_string()));
     }
     if (module_.address_size != 32 && module_.address_size != 64) {
-      refuse({}, "the address size must be 32 or 64");
+      refuse(module_.position, "the address size must be 32 or 64");
     }
   }
 

@@ -133,6 +133,7 @@ struct Module {
   std::map<int, std::string> files;  ///< `.file`, by number
   std::vector<Variable> variables;
   std::vector<Function> functions;
+  Position position;  ///< of `.target`
 
   /// The function of that name, or null.
   [[nodiscard]] const Function* find(std::string_view name) const;

@@ -7,6 +7,7 @@
 #include "backend/host/lower.hpp"
 #include "backend/host/processor.hpp"
 #include "backend/host/queue.hpp"
+#include "base/fail.hpp"
 #include "base/rounding.hpp"
 
 namespace heddle::cpu {
@@ -105,6 +106,11 @@ class Device final : public backend::Device {
 
   std::shared_ptr<backend::Module> load(const Program& program,
                                         const LoadOptions& options) override {
+    const int width = options.gang_width;
+    if (width != 0 && width != 8 && width != 16 && width != 32) {
+      fail(ErrorCode::invalid_argument, "a gang cannot have " + std::to_string(width) + " threads",
+           {.remedy = "Give 8, 16 or 32, or 0 to let the device choose."});
+    }
     return std::make_shared<Module>(program, options);
   }
 

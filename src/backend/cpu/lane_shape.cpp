@@ -106,8 +106,9 @@ struct Rules {
     const bool is_natural = !is_signed || a.bound <= low_bits(bits - 1);
     const std::optional<Bits> lanes = lane_bits(a, bits, gang);
     // An arithmetic shift rounds down, which suits negative numbers too.
-    if (!lanes || divisor == 0 || divisor > low_bits(bits - 1) ||
-        (!is_natural && form.opcode() != Opcode::shr)) {
+    const bool rounds_down =
+        form.opcode() == Opcode::shr || (is_natural && divisor <= low_bits(bits - 1));
+    if (!lanes || divisor == 0 || !rounds_down) {
       return LaneShape::varying();
     }
     const int divisor_zeros = std::countr_zero(divisor);
@@ -238,7 +239,7 @@ LaneShape shape_of_computation(const host::Step& step, std::span<const LaneShape
     result.may_deviate = result.may_deviate || source.may_deviate;
     result.depth = std::max(result.depth, source.depth);
   }
-  if (!result.may_deviate) return result;
+  if (!result.may_deviate) return result.bound == 0 ? LaneShape::of_constant(0) : result;
   constexpr int deepest = 16;
   const bool only_offsets = step.form.opcode() == Opcode::add &&
                             std::ranges::count(sources, true, &LaneShape::may_deviate) == 1;

@@ -1,0 +1,250 @@
+// What the cpu device promises beyond right answers.
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+
+#include <cfenv>
+#include <csignal>
+#include <thread>
+
+#include "backend/cpu/kernel_text.hpp"
+#include "heddle/stream.hpp"
+#include "support/refusal.hpp"
+#include "support/scoped_variable.hpp"
+
+namespace heddle::test {
+namespace {
+
+using Words = std::vector<std::uint32_t>;
+
+const std::string store_index = "mad.wide.u32 %d0, %i, 4, %data; st.global.u32 [%d0], %i;";
+
+/// Runs the kernel on `words`, and gives what it leaves there.
+Words run(const Program& program, const LaunchShape& shape, const Words& words, std::uint64_t n = 0,
+          const LoadOptions& options = {}) {
+  const Stream stream(Device::named("cpu"));
+  const Buffer data = stream.upload(words);
+  stream.launch(stream.device().load(program, options).kernel<std::uint32_t*, std::uint64_t>("k"),
+                shape, data, n);
+  return stream.download(data);
+}
+
+bool still_works() {
+  return run(kernel_with(store_index), {.grid = {2}, .block = {2}}, Words(4)) == Words{0, 1, 2, 3};
+}
+
+class OnBothPaths : public testing::TestWithParam<bool> {
+ protected:
+  const LoadOptions options{.interpret = GetParam()};
+};
+
+INSTANTIATE_TEST_SUITE_P(, OnBothPaths, testing::Bool(),
+                         [](const auto& path) { return path.param ? "interpreted" : "compiled"; });
+
+TEST_P(OnBothPaths, AStrayAddressIsAnErrorAndTheProcessGoesOn) {
+  // Uniform, contiguous, strided and scattered addresses.
+  const std::vector<std::string> shapes = {"mov.u32 %r1, 0;", "shl.b32 %r1, %t, 2;",
+                                           "shl.b32 %r1, %t, 7;",
+                                           "popc.b32 %r1, %t; shl.b32 %r1, %r1, 2;"};
+  const std::vector<std::string> accesses = {
+      "ld.u32 %r2, [%d0]; st.u32 [%data], %r2;", "st.u32 [%d0], 1;",
+      "setp.eq.u32 %p0, %t, 3; @%p0 st.u32 [%d0], 1;", "red.add.u32 [%d0], 1;"};
+  Words host_memory(4096, 7);
+  const Stream stream(Device::named("cpu"));
+  const Buffer<std::uint32_t> data(stream.device(), 64);
+  for (const std::string& shape : shapes) {
+    for (const std::string& access : accesses) {
+      // Small values of n are distances from the buffer; large ones are addresses.
+      const Program program =
+          kernel_with(fmt::format("{} cvt.u64.u32 %d0, %r1; add.u64 %d0, %d0, %n; add.u64 %d1, %n, "
+                                  "-1; setp.lt.u64 %p1, %d1, 1000000; "
+                                  "selp.b64 %d1, %data, 0, %p1; add.u64 %d0, %d0, %d1; {}",
+                                  shape, access));
+      const auto kernel =
+          stream.device().load(program, options).kernel<std::uint32_t*, std::uint64_t>("k");
+      for (const std::uint64_t n : {std::uint64_t{0}, std::uint64_t{100000}, std::uint64_t{1} << 63,
+                                    reinterpret_cast<std::uint64_t>(host_memory.data())}) {
+        stream.launch(kernel, {.grid = {9}, .block = {32}}, data, n);
+        HEDDLE_EXPECT_ERROR(stream.synchronize(), illegal_address, "kernel 'k'", "illegal address")
+            << shape << access << n;
+      }
+    }
+  }
+  EXPECT_EQ(host_memory, Words(4096, 7));
+  EXPECT_TRUE(still_works());
+}
+
+TEST_P(OnBothPaths, StraysInOtherSpacesAndMisalignedAtomicsAreErrorsToo) {
+  for (const char* body :
+       {".shared .b32 s[8]; mov.u32 %r1, s; mad.lo.u32 %r1, %t, 4, %r1; st.shared.u32 "
+        "[%r1+4000000], 1;",
+        ".shared .b32 s[8]; mov.u32 %r1, s; mad.lo.u32 %r1, %t, 100000, %r1; st.shared.u32 [%r1], "
+        "1;",
+        ".shared .b32 s[8]; mov.u32 %r1, s; mad.lo.u32 %r1, %t, -100000, %r1; st.shared.u32 [%r1], "
+        "1;",
+        ".local .b32 l[8]; st.local.u32 [l+-4000000], 1;", "red.add.u32 [%data+2], 1;"}) {
+    HEDDLE_EXPECT_ERROR(run(kernel_with(body), {.grid = {1}, .block = {32}}, Words(4), 0, options),
+                        illegal_address, "illegal address")
+        << body;
+  }
+}
+
+TEST_P(OnBothPaths, LanesThatAreOffTouchNothing) {
+  // Each row but the first has a wild address, and the first runs past the buffer.
+  const Program program = kernel_with(R"(
+    mov.u32 %r1, %tid.y; mad.wide.u32 %d0, %r1, 1000000000, %data; mad.wide.u32 %d0, %t, 4, %d0;
+    setp.lt.u32 %p0, %t, 3; setp.eq.and.u32 %p0, %r1, 0, %p0;
+    @%p0 ld.global.u32 %r2, [%d0]; add.u32 %r2, %r2, 1; @%p0 st.global.u32 [%d0], %r2;)");
+  EXPECT_EQ(run(program, {.grid = {1}, .block = {8, 8}}, {1, 2, 3, 4}, 0, options),
+            (Words{2, 3, 4, 4}));
+}
+
+TEST_P(OnBothPaths, AnIndexThatWrapsGoesWhereItShould) {
+  // Threads 0 to 4 have indices just below 2^31, and the rest just above -2^31.
+  const Program program = kernel_with(R"(
+    add.s32 %r1, %t, 2147483643; mul.wide.s32 %d0, %r1, 4; add.s64 %d0, %d0, %data; add.s64 %d0, %d0, %n;
+    bar.sync 0; setp.ge.u32 %p0, %t, 5; @%p0 st.global.u32 [%d0], %t;)");
+  EXPECT_EQ(run(program, {.grid = {1}, .block = {8}}, Words(4), std::uint64_t{1} << 33, options),
+            (Words{5, 6, 7, 0}));
+}
+
+TEST_P(OnBothPaths, FailuresNameTheirLine) {
+  const LaunchShape shape{.grid = {4}, .block = {64}};
+  HEDDLE_EXPECT_ERROR(
+      run(kernel_with("setp.eq.u32 %p0, %i, 130;\n@%p0 trap;"), shape, {0}, 0, options), trap,
+      "k.ptx:10", "block (2, 0, 0)");
+  HEDDLE_EXPECT_ERROR(run(kernel_with("setp.lt.u32 %p0, %t, 5; @%p0 bar.warp.sync -1; bar.sync 0;"),
+                          shape, {0}, 0, options),
+                      deadlock, "k.ptx:9");
+}
+
+TEST_P(OnBothPaths, AnEndlessKernelStopsAtTheTimeLimit) {
+  const Stream stream(Device::named("cpu"));
+  for (const char* body : {"top: bra top;", "top: bar.sync 0; bra top;",
+                           "top: ld.volatile.u32 %r1, [%data]; bra top;"}) {
+    const auto kernel =
+        stream.device().load(kernel_with(body), options).kernel<std::uint32_t*, std::uint64_t>("k");
+    stream.launch(kernel, {.grid = {1000}, .block = {32}},
+                  Buffer<std::uint32_t>(stream.device(), 1), 0);
+    HEDDLE_EXPECT_ERROR(stream.synchronize(std::chrono::milliseconds(20)), time_limit,
+                        "kernel 'k'");
+  }
+}
+
+TEST_P(OnBothPaths, TheCallersRoundingModeDoesNotReachTheKernel) {
+  const Program program =
+      kernel_with("ld.f32 %f0, [%data]; add.rn.f32 %f0, %f0, 0f30800000; st.f32 [%data], %f0;");
+  std::fesetround(FE_UPWARD);
+  const Words result = run(program, {.grid = {1}, .block = {1}}, {0x3f800000}, 0, options);
+  const int mode = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(result[0], 0x3f800000);
+  EXPECT_EQ(mode, FE_UPWARD);
+}
+
+TEST(Cpu, RefusesWhatItCannotRunByItsLine) {
+  const auto load = [](const Program& program) {
+    return Device::named("cpu").load(program).kernel("k");
+  };
+  HEDDLE_EXPECT_ERROR(load(kernel_with("call f;", ".func f() { call f; }")), unsupported, "k.ptx:4",
+                      "'f' recursively");
+  HEDDLE_EXPECT_ERROR(load(kernel_with("call f;", ".extern .func f();")), unsupported, "k.ptx:9",
+                      "outside the module");
+  HEDDLE_EXPECT_ERROR(load(kernel_with(".shared .b8 s[49156]; st.shared.u8 [s], 0;")),
+                      limit_exceeded, "k.ptx:9", "49156");
+  HEDDLE_EXPECT_ERROR(load(kernel_with(".local .b8 l[999999999999];")), limit_exceeded,
+                      "local memory");
+}
+
+TEST(Cpu, SaysWhichPathAKernelTakes) {
+  const auto plan = [](const std::string& body, const LoadOptions& options) {
+    return Device::named("cpu").load(kernel_with(body), options).kernel("k").prepare({128});
+  };
+  EXPECT_EQ(plan(store_index, {.gang_width = 8}).gang_width, 8);
+  EXPECT_EQ(plan("bar.warp.sync -1;", {.gang_width = 8}).gang_width, 32);
+  EXPECT_EQ(plan("bar.sync 1, 64;", {}).path, ExecutionPlan::Path::interpreter);
+  EXPECT_EQ(plan("bar.sync 1, 64;", {}).reason, "k.ptx:9: this barrier is for a part of the block");
+  EXPECT_THROW(plan(store_index, {.gang_width = 12}), InputError);
+}
+
+TEST(Cpu, ManyHostThreadsShareTheDevice) {
+  const Device device = Device::named("cpu");
+  const auto kernel = device.load(kernel_with("red.add.u32 [%data], 1;"))
+                          .kernel<std::uint32_t*, std::uint64_t>("k");
+  std::vector<std::jthread> threads;
+  threads.reserve(6);
+  for (std::uint32_t blocks = 1; blocks <= 6; ++blocks) {
+    threads.emplace_back([&, blocks] {
+      const Stream stream(device);
+      const Buffer count = stream.upload(Words{0});
+      for (int i = 1; i <= 500; ++i) {
+        stream.launch(kernel, {.grid = {blocks}, .block = {8}}, count, 0);
+        if (i % blocks == 0) stream.synchronize();
+      }
+      EXPECT_EQ(stream.download(count)[0], 500 * 8 * blocks);
+    });
+  }
+}
+
+/// These need a process in which the device has not been used yet.
+class InANewProcess : public testing::Test {
+ protected:
+  void SetUp() override { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+  [[noreturn]] static void finish(bool is_right) { std::_Exit(is_right ? 0 : 1); }
+};
+
+TEST_F(InANewProcess, WithoutLlvmItWarnsOnceAndInterprets) {
+  const ScopedVariable library("HEDDLE_LLVM", "/nowhere/libLLVM.so");
+  EXPECT_EXIT(
+      finish(still_works() && run(kernel_with(""), {.grid = {1}, .block = {1}}, {5})[0] == 5),
+      testing::ExitedWithCode(0),
+      "^heddle: warning: [^\n]*HEDDLE_LLVM[^\n]*\n  /nowhere/libLLVM.so[^\n]*\n$");
+}
+
+TEST_F(InANewProcess, OneThreadKeepsManyBlocksAlive) {
+  const ScopedVariable threads("HEDDLE_THREADS", "1");
+  const Program meet = kernel_with(
+      "red.add.u32 [%data], 1; top: ld.volatile.u32 %r1, [%data]; setp.lt.u32 %p0, %r1, 256; @%p0 "
+      "bra top;");
+  EXPECT_EXIT(finish(run(meet, {.grid = {64}, .block = {4}}, {0})[0] == 256),
+              testing::ExitedWithCode(0), "");
+}
+
+TEST_F(InANewProcess, AGridOfMillionsOfBlocksTakesNoMoreMemoryThanOneBlock) {
+  const auto peak_kibibytes_after = [](std::uint32_t blocks) {
+    run(kernel_with(".shared .b32 s[4096]; st.shared.u32 [s], %i; bar.sync 0; st.u32 [%data], 1;"),
+        {.grid = {blocks}, .block = {32}}, {0});
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+  };
+  const auto grows_little = [&] {
+    const long before = peak_kibibytes_after(1);
+    return peak_kibibytes_after(10'000'000) - before < 8192;
+  };
+  const ScopedVariable threads("HEDDLE_THREADS", "2");
+  EXPECT_EXIT(finish(grows_little()), testing::ExitedWithCode(0), "");
+}
+
+TEST_F(InANewProcess, TheArenaShrinksUnderALimitOnAddressSpace) {
+  const auto works_when_limited = [] {
+    const rlimit limit{std::uint64_t{2} << 30, std::uint64_t{2} << 30};
+    return setrlimit(RLIMIT_AS, &limit) == 0 && still_works();
+  };
+  EXPECT_EXIT(finish(works_when_limited()), testing::ExitedWithCode(0), "");
+}
+
+TEST_F(InANewProcess, TheHostsOwnFaultsGoToItsOwnHandler) {
+  const auto fault_after_a_launch = [](void (*handler)(int)) {
+    std::signal(SIGSEGV, handler);
+    if (!still_works()) return;
+    const volatile std::uintptr_t address = 16;
+    *reinterpret_cast<volatile int*>(address) = 1;
+  };
+  EXPECT_EXIT(fault_after_a_launch([](int) { std::_Exit(42); }), testing::ExitedWithCode(42), "");
+  EXPECT_EXIT(fault_after_a_launch(SIG_DFL), testing::KilledBySignal(SIGSEGV), "");
+}
+
+}  // namespace
+}  // namespace heddle::test

@@ -1,0 +1,199 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "heddle/ptx/signature.hpp"
+#include "support/nvidia_tools.hpp"
+#include "support/refusal.hpp"
+
+namespace heddle::ptx {
+namespace {
+
+const std::string header = ".version 7.0\n.target sm_75\n.address_size 64\n";
+
+/// `line` becomes line 7.
+std::string kernel_with(const std::string& line) {
+  return header +
+         ".visible .entry k(.param .u64 p) {\n.reg .b32 %r<4>; .reg .f32 %f; .reg .b64 %d;\n" +
+         ".reg .pred %p; .shared .b32 s[4];\n" + line + "\n}\n";
+}
+
+std::vector<Instruction> instructions_of(const Function& function) {
+  std::vector<Instruction> instructions;
+  for (const Statement& statement : function.body) {
+    if (const auto* instruction = std::get_if<Instruction>(&statement))
+      instructions.push_back(*instruction);
+  }
+  return instructions;
+}
+
+constexpr const char* ordinary_cuda = R"(
+#include <cuda_fp16.h>
+struct Box { float low[3]; double weight; char tag; };
+__constant__ float weights[2][2] = {{1, 2}, {3}};
+__device__ int table[3] = {5, -6, 7};
+__device__ int* second = table + 1;
+__device__ __noinline__ Box grow(Box box, float by) { box.low[1] -= by; return box; }
+extern "C" __global__ void __launch_bounds__(128, 2) mixed(Box box, const float4* in, double* out, __half* h, bool flag) {
+  extern __shared__ float dynamic[];
+  __shared__ int count;
+  float own[9];
+  int t = threadIdx.x;
+  #pragma unroll 1
+  for (int i = 0; i < 9; ++i) own[i] = in[t + i].y * weights[i & 1][t & 1];
+  dynamic[t] = __shfl_xor_sync(~0u, own[*second & 7], 1);
+  atomicAdd(&count, __syncthreads_count(flag));
+  h[t] = __float2half(expf(dynamic[t ^ 3]) + __half2float(h[t + 1]));
+  out[t] = pow(grow(box, sinf(own[t % 9])).low[1], box.weight) + sin(out[t]) + __popc(count);
+}
+extern "C" __global__ void nothing() {}
+)";
+
+TEST(Parse, WhatNvccWritesComesBackTheSameAndStillAssembles) {
+  HEDDLE_NEEDS_NVCC();
+  HEDDLE_NEEDS_PTXAS();
+  for (const std::vector<std::string>& flags :
+       std::vector<std::vector<std::string>>{{"-arch=sm_75"},
+                                             {"-arch=sm_90", "-lineinfo", "--use_fast_math"},
+                                             {"-arch=sm_120"},
+                                             {"-arch=sm_80", "-G"}}) {
+    SCOPED_TRACE(flags.back());
+    const Module module = parse(test::compile_with_nvcc(ordinary_cuda, flags));
+    const std::string printed = print(module);
+    EXPECT_TRUE(parse(printed) == module);
+    const test::Assembly assembly = test::assemble_with_ptxas(printed, module.target.to_string());
+    EXPECT_TRUE(assembly.ok) << assembly.log;
+
+    const Signature signature = signature_of(*module.find("mixed"));
+    ASSERT_EQ(signature.parameters.size(), 5);
+    EXPECT_EQ(signature.parameters[0].size, 32);
+    EXPECT_EQ(signature.parameters[4].offset, 56);
+    EXPECT_EQ(signature.bounds.max_threads, Dim3{128});
+  }
+}
+
+TEST(Parse, ReadsEveryWayToWriteANumber) {
+  const Module module =
+      parse(kernel_with("mov.b32 %r0, 0x1F; mov.b32 %r0, 017; mov.b32 %r0, 0b101U; mov.b32 %r0, "
+                        "-3; mov.b32 %r0, WARP_SZ;"
+                        "mov.f32 %f, 0fBF800000; mov.f32 %f, -1.5e+2; mov.f32 %f, .25; mov.f32 %f, "
+                        "0d4000000000000000;"));
+  const std::vector<Immediate> expected = {31, 15, 5, -3, 32, -1.0f, -150.0, 0.25, 2.0};
+  const std::vector<Instruction> instructions = instructions_of(module.functions[0]);
+  ASSERT_EQ(instructions.size(), expected.size());
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    EXPECT_TRUE(instructions[i].operands[1] == Operand(expected[i])) << i;
+  }
+}
+
+TEST(Parse, NestedScopesKeepTheirOwnNames) {
+  const Module module =
+      parse(kernel_with("{ .reg .b64 %r1; top: mov.b64 %r1, 0; bra top; } { bra top; top: bra out; "
+                        "} out: mov.b32 %r1, 0;"));
+  const Function& kernel = module.functions[0];
+  const std::vector<Instruction> instructions = instructions_of(kernel);
+  EXPECT_EQ(kernel.type_of(std::get<Register>(instructions[0].operands[0])), Type::b64);
+  EXPECT_EQ(kernel.type_of(std::get<Register>(instructions[4].operands[0])), Type::b32);
+  for (std::uint32_t i = 0; i < 3; ++i)
+    EXPECT_EQ(std::get<Label>(instructions[i + 1].operands[0]).index, i);
+  EXPECT_TRUE(parse(print(module)) == module);
+}
+
+TEST(Parse, PadsInnerInitialisers) {
+  const Variable variable = parse(header + ".global .u32 a[][3] = {{1}, {2, 3}};").variables[0];
+  EXPECT_EQ(variable.count, 6);
+  const decltype(variable.initial_values) expected = {Immediate(1), Immediate(0), Immediate(0),
+                                                      Immediate(2), Immediate(3)};
+  EXPECT_TRUE(variable.initial_values == expected);
+}
+
+TEST(Parse, TakesTextAsEditorsSaveIt) {
+  const std::string plain = kernel_with("// note\nret;");
+  for (const std::string ending : {"\r\n", "\r"}) {
+    std::string saved = "\xEF\xBB\xBF/* \xC3\xA9 */";
+    for (const char c : plain) saved += c == '\n' ? ending : std::string(1, c);
+    EXPECT_TRUE(parse(saved + '\0') == parse(plain));
+  }
+}
+
+TEST(Parse, ErrorsGiveFileLineColumnAndCause) {
+  const std::vector<std::array<std::string, 3>> cases = {
+      {"  frob.u32 %r0;", "7:3", "instruction 'frob.u32'"},
+      {"add.u32 %r0, %r1;", "7:1", "takes 3 operands, but has 2"},
+      {"add.u32 %r0, %r1, %r4;", "7:1", "'%r4' is not a declared register"},
+      {"add.u32 %r0, %r1, %f;", "7:1",
+       "operand 3 of 'add.u32': expected a .u32 value, but found the .f32 register %f"},
+      {"add.f32 %f, %f, 1;", "7:1", "found an integer"},
+      {"add.u32 1, %r0, %r0;", "7:1", "expected a .u32 register"},
+      {"add.u32 %r0, %r0, %tid.x;", "7:1", "found %tid.x"},
+      {"ld.global.u32 %r0, [s];", "7:1", "'s' is in .shared memory, not .global"},
+      {"ld.global.u32 %r0, %d;", "7:1", "expected an address"},
+      {"ld.global.v2.u32 %r0, [%d];", "7:1", "expected 2 elements"},
+      {"ld.global.u64 %r0, [%d];", "7:1", "the .b32 register %r0"},
+      {"@%r0 ret;", "7:6", "the guard"},
+      {"bra away;", "7:5", "label 'away' is not defined"},
+      {"a: a: ret;", "7:4", "'a' is declared twice"},
+      {"call f;", "7:1", "'f' is not a declared device function"},
+      {"max.NaN.f32 %f, %f, %f;", "7:1", "needs sm_80, but the module's target is sm_75"},
+      {"ld.shared::cta.u32 %r0, [s];", "7:1", "needs PTX 7.8, but the module is PTX 7.0"},
+      {"mov.u32 %r0, 99999999999999999999;", "7:14", "fits 64 bits"},
+      {"mov.u32 %r0, 1 ret;", "7:16", "expected ';', but found 'ret'"},
+      {".local .b8 big[1099511627776][2];", "7:12", "too large"},
+      {".local .align 3 .b8 odd;", "7:15", "power of two"},
+      {"/* open", "7:1", "never closed"},
+      {"ret \xC3\xA9;", "7:5", "0xc3"},
+      {std::string(300, '{'), "7:256", "nested more than 256"},
+  };
+  for (const auto& [line, place, cause] : cases) {
+    EXPECT_TRUE(
+        test::fails_with([text = kernel_with(line)] { static_cast<void>(parse(text, "k.ptx")); },
+                         ErrorCode::invalid_ptx, {"k.ptx:" + place + ": ", cause}))
+        << line;
+  }
+  HEDDLE_EXPECT_ERROR(parse(""), invalid_ptx, "<ptx>:1:1", "'.version'");
+  HEDDLE_EXPECT_ERROR(parse(".version 6.0\n.target sm_80"), invalid_ptx, "<ptx>:2:1",
+                      "sm_80 needs PTX 7.0");
+}
+
+TEST(Parse, DamagedTextIsRefusedOrReadConsistently) {
+  const std::string whole =
+      kernel_with(
+          "ld.param.u64 %d, [p+0]; { top: @!%p bra top; } setp.lt.and.u32 %p|_, %r0, 0x7, !%p;"
+          "st.shared.v2.b32 [s+-4], {%r0, 1}; .loc 1 2 3\n.pragma \"nounroll\";") +
+      ".const .f32 c[2] = {1.0, 0f3F800000}; .file 1 \"a\\\\b\"";
+  std::mt19937 random(1);
+  int accepted = 0;
+  for (int trial = 0; trial < 5000; ++trial) {
+    std::string text = whole;
+    text.replace(random() % text.size(), random() % 4,
+                 whole.substr(random() % whole.size(), random() % 4));
+    std::optional<Module> module;
+    try {
+      module = parse(text);
+    } catch (const InputError& error) {
+      EXPECT_GT(error.location().line, 0) << error.what();
+      continue;
+    }
+    ++accepted;
+    ASSERT_TRUE(parse(print(*module)) == *module) << text;
+  }
+  EXPECT_GT(accepted, 100);
+}
+
+TEST(Outline, SkipsWhatItDoesNotKnow) {
+  const Outline found = outline(header + R"(
+.global .texref image; .extern .entry elsewhere(.param .u32 a);
+.visible .entry k(.param .u8 k_flag, .param .u64 .ptr .global .align 16 k_data, .param .align 4 .b8 box[12])
+.reqntid 8, 4 .explicitcluster { { tcgen05.alloc.cta_group::1 [%r], 32; } // }
+})");
+  ASSERT_EQ(found.kernels.size(), 1);
+  const Signature& kernel = found.kernels[0];
+  EXPECT_EQ(kernel.bounds.required_threads, (Dim3{8, 4}));
+  EXPECT_EQ(kernel.parameters[1].name, "data");
+  EXPECT_TRUE(kernel.parameters[1].is_pointer);
+  EXPECT_EQ(kernel.parameters[1].offset, 8);
+  EXPECT_EQ(kernel.argument_bytes, 28);
+}
+
+}  // namespace
+}  // namespace heddle::ptx

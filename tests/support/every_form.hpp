@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "heddle/ptx/form.hpp"
+
+namespace heddle::test {
+
+/// Every spelling of `opcode` that the instruction table admits.
+[[nodiscard]] std::vector<ptx::Form> every_form(ptx::Opcode opcode);
+
+}  // namespace heddle::test
