@@ -4,6 +4,9 @@
 #include <cstdlib>
 #include <limits>
 #include <tuple>
+#include <unordered_set>
+
+#include "backend/host/processor.hpp"
 
 namespace heddle::cpu {
 namespace {
@@ -22,7 +25,7 @@ bool needs_whole_warps(const host::Code& code) {
 struct Estimate {
   const Graph& graph;
   const Gang& gang;
-  int vector_bytes;
+  int vector_bytes = host::vector_bytes();
   LaneFacts facts = classify_lanes(graph, gang);
 
   [[nodiscard]] double vectors(int lanes, int bytes) const {
@@ -49,6 +52,32 @@ struct Estimate {
     return vectors(gang.width, std::max(4, graph.values[operation.results[0]].bits / 8));
   }
 
+  /// The most vector registers that the node's own operations and results hold at once.
+  [[nodiscard]] double registers_in(const Node& node) const {
+    std::unordered_set<ValueId> live;
+    const auto use = [&](const std::vector<ValueId>& values) {
+      for (const ValueId value : values) {
+        const bool is_in_memory = graph.values[value].kind == Value::Kind::saved;
+        if (facts.shapes[value].is_varying() && graph.values[value].bits > 1 && !is_in_memory)
+          live.insert(value);
+      }
+    };
+    for (const EdgeId edge : node.out) {
+      use(graph.edges[edge].arguments);
+      const Node& next = graph.nodes[graph.edges[edge].to];
+      if (next.stop) use(next.stop->values);
+      if (next.ending == Node::Ending::latch) use(graph.edges[next.out[0]].arguments);
+    }
+    std::size_t most = 0;
+    for (auto operation = node.operations.rbegin(); operation != node.operations.rend();
+         ++operation) {
+      most = std::max(most, live.size());
+      for (const ValueId result : operation->results) live.erase(result);
+      use(operation->sources);
+    }
+    return static_cast<double>(most) * vectors(gang.width, 4);
+  }
+
   [[nodiscard]] double of_block() const {
     constexpr double turns_of_a_loop = 8;
     constexpr double per_node = 2;
@@ -56,6 +85,8 @@ struct Estimate {
     for (const Node& node : graph.nodes) {
       double cost = per_node;
       for (const Operation& operation : node.operations) cost += of(operation);
+      // A few spills hide behind the arithmetic. With many, each operation loads and stores.
+      if (registers_in(node) > 2 * host::vector_register_count()) cost *= 3;
       for (auto loop = node.loop; loop; loop = graph.nodes[*loop].outer_loop)
         cost *= turns_of_a_loop;
       total += cost;
@@ -66,25 +97,24 @@ struct Estimate {
 
 }  // namespace
 
-Gang choose_gang(const Graph& graph, Dim3 block, int width_hint, int vector_bytes) {
+Gang choose_gang(const Graph& graph, Dim3 block, int width_hint) {
   constexpr int most_runs = 4;
   const bool whole_warps = needs_whole_warps(*graph.code);
   if (whole_warps) width_hint = host::warp_size;
   // Four vector registers for each value hide the latency of arithmetic; more would only spill.
-  const int widest = std::clamp(vector_bytes, 8, host::warp_size);
+  const int widest = std::clamp(host::vector_bytes(), 8, host::warp_size);
 
   Gang best;
   double lowest = std::numeric_limits<double>::infinity();
   const auto consider = [&](const Gang& gang) {
     if (whole_warps && !gang.is_linear()) return;
-    const double cost = Estimate{graph, gang, vector_bytes}.of_block();
+    const double cost = Estimate{graph, gang}.of_block();
     if (cost < lowest) std::tie(best, lowest) = std::tie(gang, cost);
   };
   for (const int width : {32, 16, 8}) {
     if (width_hint != 0 ? width != width_hint : width > widest) continue;
     for (int runs = 1; runs <= most_runs; runs *= 2) consider({block, width, width / runs});
     if (block.x % width != 0) consider({block, width, width, true});
-    if (best.width == width && best.is_full() && !best.ignores_rows) break;
   }
   return best;
 }

@@ -110,7 +110,7 @@ class Classifier {
         sources_.clear();
         for (const ValueId source : operation.sources) sources_.push_back(shape_of(source));
         return shape_of_computation(step, sources_, graph_.values[operation.results[0]].bits,
-                                    gang_);
+                                    address_parts_[operation.results[0]], gang_);
       case Action::query: return shape_of_query(step.query, *graph_.code, gang_);
       case Action::warp: return shape_of_warp_result(operation);
       case Action::load: {

@@ -85,7 +85,7 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
   if (!graph)
     return Obstacle{"it has too many conditional barriers, or loops that are nested too deep"};
   name_values(*graph);
-  const Gang gang = choose_gang(*graph, block, width_hint, host::vector_bytes());
+  const Gang gang = choose_gang(*graph, block, width_hint);
   LaneFacts facts = classify_lanes(*graph, gang);
   FrameLayout frame = lay_out_frames(*graph, facts, gang);
   return Plan{std::move(*graph), gang, std::move(facts), std::move(frame)};
@@ -101,8 +101,7 @@ Prepared prepare_kernel(const std::shared_ptr<const host::Code>& code,
   if (options.interpret) return interpreted("the load options ask for it");
   if (!has_llvm()) return interpreted("LLVM was not found");
   const host::StandardFloatingPoint modes;  // constants are folded here
-  const std::variant<Plan, Obstacle> outcome =
-      make_plan(*code, block, getenv("XW") ? atoi(getenv("XW")) : options.gang_width);
+  const std::variant<Plan, Obstacle> outcome = make_plan(*code, block, options.gang_width);
   if (const auto* obstacle = std::get_if<Obstacle>(&outcome)) return interpreted(obstacle->reason);
   const Plan& plan = std::get<Plan>(outcome);
   return {make_compiled(code, module, compile(plan)),

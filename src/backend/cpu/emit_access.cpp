@@ -163,8 +163,8 @@ class AccessEmitter {
       }
     };
     const auto store_masked = [&](int run, const Cell& to, const Ir& data) {
-      const Ir mask = ir_.shuffle(values_.to_mask(values_.active()), data.type.lanes,
-                                  [&](int place) { return lane_at(run, place); });
+      const Ir mask = ir_.spread_bits(values_.active(), data.type.lanes,
+                                      [&](int place) { return lane_at(run, place); });
       // No other host thread can see a block's own memory, so there the old values may be put back.
       if (step_.window) return ir_.store(to, ir_.select(mask, data, ir_.load(to)));
       ir_.call(std::nullopt,

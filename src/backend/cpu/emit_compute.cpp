@@ -49,7 +49,7 @@ struct ComputeEmitter {
     return ir.load(value);
   }
 
-  /// The lanes of runs in which a source wraps before it is widened.
+  /// The lanes of runs in which a source wraps.
   [[nodiscard]] Ir wrapping_lanes(std::size_t source) const {
     const LaneShape shape = values.shape(operation.sources[source]);
     const IrType type = type_of_source(source);
@@ -64,8 +64,23 @@ struct ComputeEmitter {
     for (int run = 0; run < (shape.per_run ? gang.runs() : 1); ++run) {
       const Ir wraps =
           ir.compare(relation, values.base(operation.sources[source], run, type), last_safe);
-      const Ir lanes = values.lane_set(shape.per_run ? gang.lanes_of_run(run) : gang.all_lanes());
-      set = ir.binary("or", set, ir.select(wraps, lanes, values.lane_set(0)));
+      set = ir.binary("or", set, values.lanes_of_run_if(wraps, shape, run));
+    }
+    return set;
+  }
+
+  /// The lanes of runs in which `min` or `max` does not just give its strided source.
+  [[nodiscard]] Ir clamped_lanes(const LaneShape& shape) const {
+    const std::size_t index = values.shape(operation.sources[0]).stride != 0 ? 0 : 1;
+    const IrType type = type_of_source(0);
+    Ir set = wrapping_lanes(index);
+    for (int run = 0; run < (shape.per_run ? gang.runs() : 1); ++run) {
+      const Ir first = values.base(operation.sources[index], run, type);
+      const Ir limit = values.base(operation.sources[1 - index], run, type);
+      for (const Ir& end : {first, ir.binary("add", first, shape.stride * (gang.run_length - 1))}) {
+        const Ir is_clamped = ir.compare("ne", *emit_integer(ir, form, {end, limit}), end);
+        set = ir.binary("or", set, values.lanes_of_run_if(is_clamped, shape, run));
+      }
     }
     return set;
   }
@@ -79,7 +94,8 @@ struct ComputeEmitter {
           compute(in, std::identity{}, [&] { return ir.resize(call_meaning(in), bits); }));
     }
     if (!shape.may_deviate) return held;
-    held.deviants = values.lane_set(0);
+    const bool clamps = form.opcode() == ptx::Opcode::min || form.opcode() == ptx::Opcode::max;
+    held.deviants = clamps ? clamped_lanes(shape) : values.lane_set(0);
     for (std::size_t i = 0; i < operation.sources.size(); ++i) {
       held.deviants = ir.binary("or", *held.deviants, values.deviants(operation.sources[i]));
       if (widens(form) && i < 2) held.deviants = ir.binary("or", *held.deviants, wrapping_lanes(i));
@@ -139,7 +155,8 @@ struct ComputeEmitter {
 
   [[nodiscard]] Ir varying() const {
     if (const std::optional<Ir> set = compare_with_scalars()) return *set;
-    if (form.type() == ptx::Type::pred) {
+    const auto is_vector = [&](ValueId value) { return values.is_held_as_vector(value); };
+    if (form.type() == ptx::Type::pred && !std::ranges::all_of(operation.sources, is_vector)) {
       return *emit_integer(ir, form, sources([&](std::size_t i) {
                              return values.true_lanes(operation.sources[i]);
                            }));

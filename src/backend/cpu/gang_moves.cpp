@@ -31,11 +31,9 @@ void GangValues::prepare(Move& move, const Ir& lanes) {
   const Ir are_first = ir_.compare("eq", *move.waiting, 0);
   for (std::size_t run = 0; run < home.bases.size(); ++run) {
     const Ir kept = ir_.select(are_first, held.bases[run], ir_.load(home.bases[run]));
-    const Ir affected = lane_set(move.shape.per_run ? gang_.lanes_of_run(static_cast<int>(run))
-                                                    : gang_.all_lanes());
-    held.deviants =
-        ir_.binary("or", *held.deviants,
-                   ir_.select(ir_.compare("ne", kept, held.bases[run]), affected, lane_set(0)));
+    const Ir differs = ir_.compare("ne", kept, held.bases[run]);
+    held.deviants = ir_.binary("or", *held.deviants,
+                               lanes_of_run_if(differs, move.shape, static_cast<int>(run)));
     held.bases[run] = kept;
   }
   held.deviants = ir_.binary("or", ir_.binary("and", *held.deviants, lanes),

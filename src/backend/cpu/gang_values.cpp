@@ -30,6 +30,12 @@ void GangValues::begin_node(NodeId node, Ir active_lanes) {
 
 void GangValues::end_operations() { node_ends_[node_] = ir_.leave_gap(); }
 
+Ir GangValues::lanes_of_run_if(const Ir& condition, const LaneShape& shape, int run) {
+  return ir_.select(condition,
+                    lane_set(shape.per_run ? gang_.lanes_of_run(run) : gang_.all_lanes()),
+                    lane_set(0));
+}
+
 LaneShape GangValues::shape(ValueId value) const {
   const LaneShape& known = plan_.facts.shapes[value];
   return known.kind == LaneShape::Kind::undefined ? LaneShape::of_constant(0) : known;
@@ -121,6 +127,11 @@ Ir GangValues::base(ValueId value, int run, IrType type) {
   return ir_.as(held != nullptr ? held->bases[run] : ir_.load(home_of(value).bases[run]), type);
 }
 
+bool GangValues::is_held_as_vector(ValueId value) const {
+  const Held* held = shape(value).is_varying() ? held_here(value) : nullptr;
+  return held != nullptr && held->vector->type.lanes != 0;
+}
+
 Ir GangValues::deviants(ValueId value) {
   if (!shape(value).may_deviate) return lane_set(0);
   const Held* held = held_here(value);
@@ -130,6 +141,8 @@ Ir GangValues::deviants(ValueId value) {
 Ir GangValues::vector(ValueId value, IrType type) {
   const LaneShape own = shape(value);
   const IrType whole = type.times(gang_.width);
+  if (type.bits == 1 && !own.constant && !is_held_as_vector(value))
+    return to_mask(true_lanes(value));
   if (own.is_varying()) {
     const Held* held = held_here(value);
     return ir_.as(held != nullptr ? *held->vector : ir_.load(*home_of(value).vector), whole);
@@ -173,9 +186,8 @@ Ir GangValues::true_lanes(ValueId predicate) {
   }
   Ir set = lane_set(0);
   for (int run = 0; run < (own.per_run ? gang_.runs() : 1); ++run) {
-    const Ir lanes = lane_set(own.per_run ? gang_.lanes_of_run(run) : gang_.all_lanes());
-    set = ir_.binary("or", set,
-                     ir_.select(base(predicate, run, IrType::integer(1)), lanes, lane_set(0)));
+    set =
+        ir_.binary("or", set, lanes_of_run_if(base(predicate, run, IrType::integer(1)), own, run));
   }
   return set;
 }

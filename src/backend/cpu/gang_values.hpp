@@ -36,9 +36,14 @@ class GangValues {
   void end_operations();
 
   [[nodiscard]] const Ir& active() const { return active_; }
+
   [[nodiscard]] IrType set_type() const { return IrType::integer(gang_.width); }
   [[nodiscard]] Ir lane_set(Lanes lanes) const { return IrWriter::constant(set_type(), lanes); }
-  [[nodiscard]] Ir to_mask(const Ir& set) { return ir_.as(set, IrType::integer(1, gang_.width)); }
+  [[nodiscard]] Ir to_mask(const Ir& set) {
+    return ir_.spread_bits(set, gang_.width, std::identity{});
+  }
+  /// The lanes that share the `run`th base of a value of that shape, or none.
+  Ir lanes_of_run_if(const Ir& condition, const LaneShape& shape, int run);
   /// An undefined value counts as the constant 0.
   [[nodiscard]] LaneShape shape(ValueId value) const;
 
@@ -47,6 +52,8 @@ class GangValues {
   Ir vector(ValueId value, IrType type);
   /// The lanes in which a predicate is true.
   Ir true_lanes(ValueId predicate);
+  /// Whether the value is at hand as a vector. A predicate from another node never is.
+  [[nodiscard]] bool is_held_as_vector(ValueId value) const;
   Ir deviants(ValueId value);
   /// A function that gives the value in one lane, for use in a loop over lanes. It may keep the
   /// value in the scratch buffer of that number.

@@ -227,6 +227,15 @@ Ir IrWriter::concatenate(std::vector<Ir> parts) {
   return parts[0];
 }
 
+Ir IrWriter::spread_bits(const Ir& set, int lanes, const std::function<int(int)>& bit) {
+  if (set.constant == host::low_bits(set.type.bits)) return constant(IrType::integer(1, lanes), 1);
+  // A bitcast would say the same, but LLVM may do that bit by bit where there are no mask
+  // registers.
+  const Ir bits =
+      series(IrType::integer(32, lanes), [&](int i) { return std::int64_t{1} << bit(i); });
+  return compare("eq", binary("and", splat(resize(set, 32), lanes), bits), bits);
+}
+
 Ir IrWriter::extract(const Ir& vector, const Ir& index) {
   if (vector.constant) return constant(vector.type.element(), *vector.constant);
   return instruction(vector.type.element(),

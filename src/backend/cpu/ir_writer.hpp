@@ -104,6 +104,8 @@ class IrWriter {
              const Ir* b = nullptr);
   /// Of vectors of one type, whose count is a power of two.
   Ir concatenate(std::vector<Ir> parts);
+  /// A vector of predicates from a set: element `i` is the bit `bit(i)`.
+  Ir spread_bits(const Ir& set, int lanes, const std::function<int(int)>& bit);
   Ir extract(const Ir& vector, const Ir& index);
   Ir assemble(const std::vector<Ir>& elements);
 

@@ -38,6 +38,7 @@ struct Rules {
   const ptx::Form& form;
   const Gang& gang;
   int bits;
+  bool feeds_address;
 
   [[nodiscard]] LaneShape strided(Bits stride, int low_zeros, Bits bound = unbounded) const {
     return {.kind = Kind::strided,
@@ -67,13 +68,17 @@ struct Rules {
     return result;
   }
 
+  /// Whether a run is so short that it can wrap only once.
+  [[nodiscard]] bool is_short(const LaneShape& a, int width) const {
+    return std::abs(a.stride) * gang.run_length < std::int64_t{1} << (width - 1);
+  }
+
   [[nodiscard]] LaneShape widened(LaneShape a, ptx::Type from) const {
     const int from_bits = bits_of(from);
     const bool is_signed = kind_of(from) == ptx::TypeKind::signed_integer;
     if (a.constant)
       return LaneShape::of_constant(is_signed ? sign_extend(*a.constant, from_bits) : *a.constant);
-    if (std::abs(a.stride) * gang.run_length >= std::int64_t{1} << (from_bits - 1))
-      return LaneShape::varying();
+    if (!is_short(a, from_bits)) return LaneShape::varying();
     a.may_deviate = a.may_deviate || !never_wraps(a, from_bits, gang);
     if (a.bound > low_bits(from_bits - 1)) a.bound = unbounded;
     return a;
@@ -124,6 +129,17 @@ struct Rules {
     return strided(a.stride / divisor, quotient_zeros, bound);
   }
 
+  /// An index that is clamped to an array's edge is mostly inside it.
+  [[nodiscard]] LaneShape clamped(const LaneShape& a, const LaneShape& b) const {
+    const LaneShape& index = a.stride != 0 ? a : b;
+    if (!feeds_address || bits != 32 || (a.stride == 0) == (b.stride == 0) ||
+        !is_short(index, bits))
+      return LaneShape::varying();
+    LaneShape result = strided(index.stride, std::min(a.low_zeros, b.low_zeros));
+    result.may_deviate = true;
+    return result;
+  }
+
   [[nodiscard]] LaneShape compared(const LaneShape& a, const LaneShape& b) const {
     using enum Modifier;
     if (form.has(eq) || form.has(ne))
@@ -166,6 +182,8 @@ struct Rules {
       case Opcode::and_:
       case Opcode::or_:
       case Opcode::xor_: return bitwise(a, in[1]);
+      case Opcode::min:
+      case Opcode::max: return clamped(a, in[1]);
       case Opcode::setp: return compared(a, in[1]);
       case Opcode::selp:
         if (a.stride != in[1].stride) return LaneShape::varying();
@@ -220,7 +238,7 @@ ptx::Type source_type(const ptx::Form& form, std::size_t index) {
 }
 
 LaneShape shape_of_computation(const host::Step& step, std::span<const LaneShape> sources,
-                               int result_bits, const Gang& gang) {
+                               int result_bits, bool feeds_address, const Gang& gang) {
   if (std::ranges::any_of(sources, &LaneShape::is_varying)) return LaneShape::varying();
   if (std::ranges::all_of(sources, [](const LaneShape& s) { return s.constant.has_value(); })) {
     std::array<Bits, 4> in{};
@@ -228,7 +246,7 @@ LaneShape shape_of_computation(const host::Step& step, std::span<const LaneShape
     return LaneShape::of_constant(step.meaning(step.form, in[0], in[1], in[2], in[3]));
   }
 
-  LaneShape result = Rules{step.form, gang, result_bits}.apply(sources);
+  LaneShape result = Rules{step.form, gang, result_bits, feeds_address}.apply(sources);
   if (result.is_varying() && std::ranges::all_of(sources, &LaneShape::is_uniform_in_runs)) {
     result = LaneShape::uniform();
   }

@@ -20,8 +20,8 @@ struct LaneShape {
   // The rest is about strided values.
   std::int64_t stride = 0;
   bool per_run = false;  ///< each run has a base of its own
-  /// Some lanes may break the rule: an index wrapped before it was widened, or lanes that took
-  /// different paths met. They are rare, so they are tracked as a set and served by slow code.
+  /// Some lanes may break the rule: an index wrapped or was clamped, or lanes that took different
+  /// paths met. They are rare, so they are tracked as a set and served by slow code.
   bool may_deviate = false;
   std::uint8_t depth = 0;      ///< how many operations the slow code repeats to get such a lane
   std::uint8_t low_zeros = 0;  ///< of the base
@@ -54,7 +54,7 @@ struct LaneShape {
 /// bases.
 [[nodiscard]] LaneShape shape_of_computation(const host::Step& step,
                                              std::span<const LaneShape> sources, int result_bits,
-                                             const Gang& gang);
+                                             bool feeds_address, const Gang& gang);
 
 [[nodiscard]] LaneShape shape_of_query(const host::Query& query, const host::Code& code,
                                        const Gang& gang);

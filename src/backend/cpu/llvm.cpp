@@ -154,7 +154,7 @@ std::string assemble(std::string_view ir, const Processor& processor) {
   // The IR is vector code already, so a short pipeline does as well as -O2 in half the time.
   const char* passes =
       "function(sroa,early-cse<memssa>,simplifycfg,loop-mssa(licm),early-cse<memssa>,adce)";
-  if (getenv("XP")) passes = getenv("XP");
+
   constexpr int default_level = 2;
   constexpr int position_independent = 2;
   constexpr int small_code_model = 3;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backend/host/expand.hpp"
 #include "backend/host/module_layout.hpp"
 #include "base/fail.hpp"
 #include "ptx/table.hpp"
@@ -49,6 +50,9 @@ class InstructionLowering {
     switch (form_.opcode()) {
       case Opcode::mov: return lower_move();
       case Opcode::setp: return lower_comparison();
+      case Opcode::set: return write_result(expand_set(form_, inputs(), out_));
+      case Opcode::dp4a:
+      case Opcode::dp2a: return write_result(expand_dot_product(form_, inputs(), out_));
       case Opcode::cvta: return lower_address_conversion();
       case Opcode::isspacep: return lower_space_test();
       case Opcode::ld: return lower_access(Action::load, 1);
@@ -57,7 +61,7 @@ class InstructionLowering {
       case Opcode::red: return lower_access(Action::atomic, 0);
       case Opcode::addc:
       case Opcode::subc:
-      case Opcode::madc: return lower_with_carry(true);
+      case Opcode::madc: return lower_with_carry();
       case Opcode::bar:
       case Opcode::barrier: return form_.has(Modifier::warp) ? lower_warp() : lower_barrier();
       case Opcode::shfl:
@@ -71,8 +75,7 @@ class InstructionLowering {
       case Opcode::exit: return finish(Action::exit, {});
       case Opcode::nanosleep: return;  // it may sleep for no time at all
       default:
-        return form_.has(Modifier::cc) ? lower_with_carry(false)
-                                       : finish(Action::compute, inputs());
+        return form_.has(Modifier::cc) ? lower_with_carry() : finish(Action::compute, inputs());
     }
   }
 
@@ -138,6 +141,8 @@ class InstructionLowering {
     out_.move(own, out_.resize(value, bits_of(type), out_.bits_of(own), is_signed));
   }
 
+  void write_result(Source value) { write(operands_[0], value, type_at(0)); }
+
   /// Adds the instruction's own step, and writes its results to the first operand.
   void finish(Action action, std::vector<Source> sources, std::optional<Window> window = {},
               std::int64_t offset = 0) {
@@ -193,53 +198,15 @@ class InstructionLowering {
 
   void lower_comparison() {
     const std::vector<Operand> targets = elements_of(operands_[0]);
-    std::vector<Source> sources = inputs();
-    if (targets.size() == 1 && sources.size() == 2) return finish(Action::compute, sources);
-
-    std::string plain = form_.to_string();
-    std::string logic;
-    for (const std::string word : {"and", "or", "xor"}) {
-      const std::size_t at = plain.find("." + word + ".");
-      if (at == std::string::npos) continue;
-      plain.erase(at, word.size() + 1);
-      logic = word + ".pred";
-    }
-    std::vector<Source> results = {out_.compute(plain, {sources[0], sources[1]})};
-    if (targets.size() == 2) results.push_back(out_.compute("not.pred", {results[0]}));
-    if (!logic.empty()) {
-      for (Source& result : results) result = out_.compute(logic, {result, sources[2]});
-    }
+    const std::vector<Source> sources = inputs();
+    const bool is_packed = form_.type() == Type::f16x2 || form_.type() == Type::bf16x2;
+    if (targets.size() == 1 && sources.size() == 2 && !is_packed)
+      return finish(Action::compute, sources);
+    const std::vector<Source> results = expand_setp(form_, sources, out_);
     for (std::size_t i = 0; i < targets.size(); ++i) write(targets[i], results[i], Type::pred);
   }
 
-  void lower_with_carry(bool carry_in) {
-    const Opcode opcode = form_.opcode();
-    const bool subtract = opcode == Opcode::sub || opcode == Opcode::subc;
-    const int bits = bits_of(form_.type());
-    std::vector<Source> terms = inputs();
-    if (terms.size() == 3) {
-      const std::string multiply =
-          fmt::format("mul.{}.{}", form_.has(Modifier::hi) ? "hi" : "lo", name_of(form_.type()));
-      terms = {out_.compute(multiply, {terms[0], terms[1]}), terms[2]};
-    }
-    if (carry_in) {
-      terms.push_back(
-          out_.compute(fmt::format("selp.u{}", bits),
-                       {Source::constant(1), Source::constant(0), Source::of(bindings_.carry())}));
-    }
-    Source total = terms[0];
-    Source carry = Source::constant(0);
-    for (std::size_t i = 1; i < terms.size(); ++i) {
-      const Source before = total;
-      total =
-          out_.compute(fmt::format("{}.u{}", subtract ? "sub" : "add", bits), {before, terms[i]});
-      const Source wrapped =
-          out_.compute(fmt::format("setp.{}.u{}", subtract ? "gt" : "lt", bits), {total, before});
-      carry = out_.compute("or.pred", {carry, wrapped});
-    }
-    if (form_.has(Modifier::cc)) out_.move(bindings_.carry(), carry);
-    write(operands_[0], total, form_.type());
-  }
+  void lower_with_carry() { write_result(expand_carry(form_, inputs(), bindings_.carry(), out_)); }
 
   void lower_address_conversion() {
     Source address = input(1);
@@ -247,7 +214,7 @@ class InstructionLowering {
       const Source base = out_.query({.kind = Query::Kind::window_base, .window = *window}, 64);
       address = out_.compute(form_.has(Modifier::to) ? "sub.u64" : "add.u64", {address, base});
     }
-    write(operands_[0], address, form_.type());
+    write_result(address);
   }
 
   Source is_in(Window window, Source address) {
@@ -260,13 +227,13 @@ class InstructionLowering {
   void lower_space_test() {
     const Source address = input(1);
     if (const std::optional<Window> window = window_of(form_.space())) {
-      return write(operands_[0], is_in(*window, address), Type::pred);
+      return write_result(is_in(*window, address));
     }
     Source elsewhere = Source::constant(0);
     for (const Window window : {Window::shared, Window::local, Window::constant}) {
       elsewhere = out_.compute("or.pred", {elsewhere, is_in(window, address)});
     }
-    write(operands_[0], out_.compute("not.pred", {elsewhere}), Type::pred);
+    write_result(out_.compute("not.pred", {elsewhere}));
   }
 
   void lower_access(Action action, std::size_t address_index) {
@@ -297,7 +264,7 @@ class InstructionLowering {
     // A register of its own, so that a waiting thread holds both its vote and room for the result.
     const Register result = out_.make_register(bits_of(form_.type()));
     out_.add(Action::barrier, form_, {result}, std::move(sources));
-    write(operands_[0], Source::of(result), form_.type());
+    write_result(Source::of(result));
   }
 
   void lower_warp() {

@@ -13,7 +13,7 @@ namespace heddle::host {
 using Bits = std::uint64_t;
 using Meaning = Bits (*)(const ptx::Form& form, Bits a, Bits b, Bits c, Bits d);
 
-/// For a form with one result, and no carry or combined predicate.
+/// For a form that lowering leaves as one step.
 [[nodiscard]] Meaning meaning_of(const ptx::Form& form);
 
 [[nodiscard]] Meaning integer_meaning(ptx::Type type);

@@ -111,6 +111,13 @@ Bits insert_field(Bits field, Bits into, Bits start, Bits length) {
   return (into & ~mask) | (field << start & mask);
 }
 
+Bits field_mask(const Form& form, Bits start, Bits length) {
+  const auto limited = [&](Bits value) {
+    return form.has(Modifier::clamp) ? std::min<Bits>(value, 32) : value % 32;
+  };
+  return low_bits(static_cast<int>(limited(length))) << limited(start);
+}
+
 Bits permute_bytes(Bits low, Bits high, Bits selectors) {
   Bits result = 0;
   for (int i = 0; i < 4; ++i) {
@@ -159,6 +166,7 @@ Bits unmasked(const Form& form, Bits a, Bits b, Bits c, Bits d) {
     case Opcode::bfind: return find_top_bit(form, x);
     case Opcode::bfe: return extract_field(x, b, c);
     case Opcode::bfi: return insert_field(a, b, c, d);
+    case Opcode::bmsk: return field_mask(form, a, b);
     case Opcode::prmt: return permute_bytes(a, b, c);
     case Opcode::setp: return compare(form, x, y) ? 1 : 0;
     default: fail_internally(form.to_string() + " has no meaning");

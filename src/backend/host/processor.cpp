@@ -33,6 +33,13 @@ int vector_bytes() {
   return 16;
 }
 
+int vector_register_count() {
+#if defined(__x86_64__)
+  if (vector_bytes() < 64) return 16;
+#endif
+  return 32;
+}
+
 void relax() {
 #if defined(__x86_64__)
   _mm_pause();

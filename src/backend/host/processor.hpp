@@ -9,6 +9,8 @@ namespace heddle::host {
 /// The width of the widest vector registers.
 [[nodiscard]] int vector_bytes();
 
+[[nodiscard]] int vector_register_count();
+
 /// One turn of a busy wait.
 void relax();
 

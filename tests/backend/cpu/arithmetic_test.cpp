@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numbers>
 #include <random>
+#include <set>
 
 #include "backend/cpu/kernel_text.hpp"
 #include "backend/host/meaning.hpp"
@@ -28,9 +29,11 @@ constexpr std::size_t samples = 512;
 
 bool is_floating(Type type) { return kind_of(type) == ptx::TypeKind::floating; }
 
+bool is_pair(Type type) { return type == Type::f16x2 || type == Type::bf16x2; }
+
 Bits interesting(Type type, std::mt19937_64& random) {
   const int bits = bits_of(type);
-  if (!is_floating(type) || type == Type::f16x2 || type == Type::bf16x2) {
+  if (!is_floating(type) || is_pair(type)) {
     const std::array<Bits, 5> choices = {random(), random() % 70, 0 - random() % 3,
                                          (Bits{1} << (bits - 1)) - random() % 2,
                                          random() >> random() % 64};
@@ -50,15 +53,16 @@ Bits interesting(Type type, std::mt19937_64& random) {
          (random() % 2 * format.sign_bit());
 }
 
-/// Those with one result, and no carry or combined predicate, which lowering takes apart.
+/// The computing forms that lowering does not take apart.
 std::vector<Form> plain_forms() {
+  const std::set expanded = {Opcode::addc, Opcode::subc, Opcode::madc,
+                             Opcode::dp4a, Opcode::dp2a, Opcode::set};
   std::vector<Form> forms;
   for (const Opcode opcode : ptx::all_opcodes()) {
-    if (opcode > Opcode::cvt || opcode == Opcode::addc || opcode == Opcode::subc ||
-        opcode == Opcode::madc)
-      continue;
+    if (opcode > Opcode::cvt || expanded.contains(opcode)) continue;
     for (const Form& form : every_form(opcode)) {
-      const bool is_combined = opcode == Opcode::setp && ptx::row_of(form).roles.size() == 4;
+      const bool is_combined =
+          opcode == Opcode::setp && (ptx::row_of(form).roles.size() == 4 || is_pair(form.type()));
       const bool is_approximate =
           form.type() == Type::f32 && opcode >= Opcode::rsqrt && opcode <= Opcode::tanh;
       if (!form.has(Modifier::cc) && !is_combined && !is_approximate && opcode != Opcode::lop3)

@@ -74,6 +74,13 @@ TEST(Lanes, RunsAreAsLongAsTheKernelsOwnRows) {
   EXPECT_EQ(strides_of_cuda("x[threadIdx.y * n + threadIdx.x] *= 2;", {24, 5}), "4");
 }
 
+TEST(Lanes, StridesSurviveAClampToTheEdge) {
+  HEDDLE_NEEDS_NVCC();
+  EXPECT_EQ(strides_of_cuda(
+                "int i = threadIdx.x; x[n + i] = x[max(i - 1, 0)] + x[min(i + 1, n - 1)];", {64}),
+            "4");
+}
+
 TEST(Lanes, AnIndexFromMemoryVaries) {
   HEDDLE_NEEDS_NVCC();
   EXPECT_EQ(strides_of_cuda("x[map[threadIdx.x]] = 1;", {64}), "4 varying");

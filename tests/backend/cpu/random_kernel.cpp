@@ -166,7 +166,11 @@ mov.u32 %hash, %id; mov.f32 %f, 0f3F800000;)",
   /// The address is made before the bounds check, so lanes that are off hold wild ones.
   void access_by_index() {
     const std::string at = wide();
-    if (below(2) == 0) emit("cvt.{0}64.{0}32 {1}, {2};", sign(), at, word());
+    if (below(2) == 0) {
+      emit("{}.{}32 %t0, {}, {};", pick({"add", "add", "min", "max"}), sign(), word(),
+           pick({"0", small(), edge(), "%n"}));
+      emit("cvt.{0}64.{0}32 {1}, %t0;", sign(), at);
+    }
     if (below(4) == 0) {
       emit("mad.lo.s64 %a0, {0}, 4, %out; cvt.u32.u64 %t0, {0}; setp.lt.u64 %q, {0}, 500;", at);
       return emit("@%q st.global.u32 [%a0], %t0;");

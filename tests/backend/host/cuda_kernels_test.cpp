@@ -81,7 +81,7 @@ __global__ void statistics(const unsigned* x, unsigned* out, float* total) {
 __global__ void wide_products(const unsigned long long* x, unsigned long long* y) {
   const unsigned long long* in = x + 4 * threadIdx.x;
   unsigned __int128 a = (unsigned __int128)in[1] << 64 | in[0], b = (unsigned __int128)in[3] << 64 | in[2];
-  unsigned __int128 c = a * b + a - b;
+  unsigned __int128 c = a * b + a - b + a / (b >> threadIdx.x) + a % in[2];
   y[2 * threadIdx.x] = c, y[2 * threadIdx.x + 1] = c >> 64;
 }
 
@@ -235,7 +235,9 @@ TEST_P(FromNvcc, CarryChainsMakeWideNumbers) {
   for (std::size_t t = 0; t < 64; ++t) {
     const Wide a = Wide{x[4 * t + 1]} << 64 | x[4 * t];
     const Wide b = Wide{x[4 * t + 3]} << 64 | x[4 * t + 2];
-    EXPECT_TRUE((Wide{halves[2 * t + 1]} << 64 | halves[2 * t]) == a * b + a - b) << t;
+    EXPECT_TRUE((Wide{halves[2 * t + 1]} << 64 | halves[2 * t]) ==
+                a * b + a - b + a / (b >> t) + a % x[4 * t + 2])
+        << t;
   }
 }
 
