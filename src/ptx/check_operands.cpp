@@ -216,7 +216,8 @@ Fault fault_in(const Instruction& instruction, const Names& names) {
     return fmt::format("'{}' takes {} operands, but has {}", form.to_string(), row.roles.size(),
                        operands.size());
   }
-  if (form.vector_size() * bits_of(form.type()) > 128) return "a vector cannot exceed 128 bits";
+  if (form.vector_size() * bits_of(form.type()) > 128)
+    return "vectors of more than 128 bits are not supported";
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const OperandCheck check{form, *roles[i], roles[i]->type_in(form), names};
     Fault fault = std::visit(check, operands[i]);

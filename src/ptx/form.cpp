@@ -46,7 +46,7 @@ std::string describe(Opcode opcode, const Row& row) {
   return text;
 }
 
-/// The forms of `opcode` that have these types, for someone whose modifiers are wrong.
+/// A form of `opcode` that has these types, for someone whose modifiers are wrong.
 std::string suggest(Opcode opcode, const std::vector<Type>& types) {
   for (const Row& row : rows_of(opcode)) {
     Row narrowed = row;
@@ -59,7 +59,7 @@ std::string suggest(Opcode opcode, const std::vector<Type>& types) {
     }
     if (matches && taken == types.size()) return "One form is " + describe(opcode, narrowed);
   }
-  return "One form is " + describe(opcode, rows_of(opcode).front());
+  return "None has these types.";
 }
 
 }  // namespace

@@ -64,6 +64,11 @@ Variable parse_common_part(Lexer& lexer) {
       // After `.ptr`, the alignment is that of what is pointed to.
       const std::uint32_t alignment = parse_alignment(lexer);
       if (!variable.is_pointer) variable.alignment = alignment;
+    } else if (lexer.accept(".attribute")) {
+      lexer.expect("(");
+      lexer.expect(".managed");
+      lexer.expect(")");
+      variable.is_managed = true;
     } else if (lexer.at(".v2") || lexer.at(".v4")) {
       variable.count = lexer.take().text == ".v2" ? 2 : 4;
     } else if (variable.space == Space::param && lexer.accept(".ptr")) {

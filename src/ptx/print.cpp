@@ -47,6 +47,7 @@ std::string_view show(Linkage linkage) {
 
 std::string show(const Variable& variable) {
   std::string text = fmt::format("{}.{} ", show(variable.linkage), name_of(variable.space));
+  if (variable.is_managed) text += ".attribute(.managed) ";
   if (variable.alignment != 0) text += fmt::format(".align {} ", variable.alignment);
   text += fmt::format(".{} {}{}", name_of(variable.type),
                       variable.is_pointer ? ".ptr .align 1 " : "", variable.name);

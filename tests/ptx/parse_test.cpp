@@ -32,6 +32,7 @@ constexpr const char* ordinary_cuda = R"(
 struct Box { float low[3]; double weight; char tag; };
 __constant__ float weights[2][2] = {{1, 2}, {3}};
 __device__ int table[3] = {5, -6, 7};
+__managed__ int calls;
 __device__ int* second = table + 1;
 __device__ __noinline__ Box grow(Box box, float by) { box.low[1] -= by; return box; }
 extern "C" __global__ void __launch_bounds__(128, 2) mixed(Box box, const float4* in, double* out, __half* h, bool flag) {
@@ -42,6 +43,7 @@ extern "C" __global__ void __launch_bounds__(128, 2) mixed(Box box, const float4
   #pragma unroll 1
   for (int i = 0; i < 9; ++i) own[i] = in[t + i].y * weights[i & 1][t & 1];
   dynamic[t] = __shfl_xor_sync(~0u, own[*second & 7], 1);
+  atomicAdd(&calls, 1);
   atomicAdd(&count, __syncthreads_count(flag));
   h[t] = __float2half(expf(dynamic[t ^ 3]) + __half2float(h[t + 1]));
   out[t] = pow(grow(box, sinf(own[t % 9])).low[1], box.weight) + sin(out[t]) + __popc(count);

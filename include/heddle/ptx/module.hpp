@@ -90,6 +90,7 @@ struct Variable {
   std::uint32_t alignment = 0;         ///< 0 for that of the type
   Linkage linkage = Linkage::internal;
   bool is_pointer = false;  ///< a kernel parameter marked `.ptr`
+  bool is_managed = false;  ///< a global variable that the host can reach too
   std::vector<std::variant<Immediate, InitialAddress>> initial_values;
   Position position;
 

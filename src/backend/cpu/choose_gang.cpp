@@ -1,8 +1,9 @@
 #include "backend/cpu/choose_gang.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+
 #include <limits>
+#include <map>
 #include <tuple>
 #include <unordered_set>
 
@@ -39,7 +40,8 @@ struct Estimate {
     if (address.is_varying()) return 3.0 * gang.width * form.vector_size();
     const int runs = address.per_run ? gang.runs() : 1;
     if (address.stride == 0) return 2.0 * runs;
-    if (std::abs(address.stride) <= bytes) return runs * (1 + vectors(gang.run_length, bytes));
+    if (!is_scattered(*operation.step, address))
+      return runs * (1 + vectors(gang.run_length, bytes));
     return 1.5 * runs * gang.run_length * form.vector_size();
   }
 
@@ -117,6 +119,26 @@ Gang choose_gang(const Graph& graph, Dim3 block, int width_hint) {
     if (block.x % width != 0) consider({block, width, width, true});
   }
   return best;
+}
+
+int choose_unrolling_depth(const Graph& graph, const LaneFacts& facts, const Gang& gang) {
+  constexpr int most_elements = 2048;
+  std::map<int, int, std::greater<>> elements_by_depth;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    for (const Operation& operation : graph.nodes[id].operations) {
+      const host::Step& step = *operation.step;
+      if ((step.action == Action::load || step.action == Action::store) &&
+          is_scattered(step, facts.shapes[operation.sources[0]])) {
+        elements_by_depth[graph.loop_depth(id)] += gang.width * step.form.vector_size();
+      }
+    }
+  }
+  int total = 0;
+  for (const auto& [depth, elements] : elements_by_depth) {
+    total += elements;
+    if (total > most_elements) return depth + 1;
+  }
+  return 0;
 }
 
 }  // namespace heddle::cpu

@@ -8,4 +8,9 @@ namespace heddle::cpu {
 /// followed unless it is 0 or the kernel needs whole warps.
 [[nodiscard]] Gang choose_gang(const Graph& graph, Dim3 block, int width_hint);
 
+/// An unrolled gather or scatter takes LLVM as long as a hundred other instructions. Gives the
+/// least loop depth from which all can be unrolled in a bearable time.
+[[nodiscard]] int choose_unrolling_depth(const Graph& graph, const LaneFacts& facts,
+                                         const Gang& gang);
+
 }  // namespace heddle::cpu

@@ -88,7 +88,8 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
   const Gang gang = choose_gang(*graph, block, width_hint);
   LaneFacts facts = classify_lanes(*graph, gang);
   FrameLayout frame = lay_out_frames(*graph, facts, gang);
-  return Plan{std::move(*graph), gang, std::move(facts), std::move(frame)};
+  const int unrolling_depth = choose_unrolling_depth(*graph, facts, gang);
+  return Plan{std::move(*graph), gang, std::move(facts), std::move(frame), unrolling_depth};
 }
 
 Prepared prepare_kernel(const std::shared_ptr<const host::Code>& code,

@@ -37,7 +37,8 @@ class AccessEmitter {
     for (std::size_t i = 0; i < operation_.results.size(); ++i)
       results_.push_back(ir_.variable(type_.times(gang_.width)));
     constexpr std::int64_t longest_stride = std::int64_t{1} << 24;
-    if (step_.action == Action::atomic) {
+    const bool may_unroll = out_.plan.graph.loop_depth(values_.node()) >= out_.plan.unrolling_depth;
+    if (step_.action == Action::atomic || (is_scattered(step_, address_) && !may_unroll)) {
       lane_by_lane();
     } else if (address_.is_varying() || address_.stride > longest_stride ||
                address_.stride < -longest_stride) {
@@ -79,10 +80,7 @@ class AccessEmitter {
 
   void access_strided() {
     const std::int64_t stride = std::abs(address_.stride);
-    const std::int64_t width = std::int64_t{size_} * count_;
-    const bool is_dense = stride == width;
-    const bool is_close = stride >= width && stride % size_ == 0 &&
-                          stride <= std::max<std::int64_t>(width, 4 * size_);
+    const bool is_close = !is_scattered(step_, address_);
     const bool may_read_all = stride * gang_.run_length <= confinement_.readable_spread();
     const Ir is_regular = ir_.compare(
         "eq", ir_.binary("and", values_.deviants(operation_.sources[0]), values_.active()), 0);
@@ -96,12 +94,12 @@ class AccessEmitter {
                        [&] { load_runs(is_close && may_read_all, !may_read_all); });
     } else if (stride == 0) {
       otherwise_slowly(is_regular, [&] { store_one_lane(); });
-    } else if (is_dense &&
+    } else if (is_close &&
                (step_.window || size_ >= 4)) {  // few processors can mask smaller stores
       otherwise_slowly(is_regular, [&] { store_dense(all_on); });
     } else {
       otherwise_slowly(ir_.binary("and", is_regular, all_on), [&] {
-        is_dense ? store_dense(IrWriter::constant(all_on.type, 1)) : store_elements();
+        is_close ? store_dense(IrWriter::constant(all_on.type, 1)) : store_elements();
       });
     }
   }
@@ -235,7 +233,8 @@ class AccessEmitter {
         ir_.binary("and", ir_.cast("ptrtoint", pointer, IrType::integer(64)), size_ - 1);
     ir_.when(ir_.compare("ne", misalignment, 0), Odds::rare,
              [&] { out_.fail(step_, Verdict::misaligned); });
-    if (step_.form.has(ptx::Modifier::add) && type_.kind == IrType::Kind::integer) {
+    if (step_.form.has(ptx::Modifier::add) &&
+        kind_of(step_.form.type()) != ptx::TypeKind::floating) {
       if (!step_.window) {
         return ir_.instruction(type_, fmt::format("atomicrmw add {}, {} seq_cst", pointer.typed(),
                                                   operands[0].typed()));

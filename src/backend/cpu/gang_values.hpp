@@ -14,6 +14,8 @@ struct Plan {
   Gang gang;
   LaneFacts facts;
   FrameLayout frame;
+  /// Gathers and scatters are unrolled from this loop depth on, and elsewhere loop over the lanes.
+  int unrolling_depth = 0;
 };
 
 /// A value as the IR has it: a vector, or the bases of a strided value and the lanes that deviate.
@@ -35,6 +37,7 @@ class GangValues {
   /// After the node's last operation.
   void end_operations();
 
+  [[nodiscard]] NodeId node() const { return node_; }
   [[nodiscard]] const Ir& active() const { return active_; }
 
   [[nodiscard]] IrType set_type() const { return IrType::integer(gang_.width); }

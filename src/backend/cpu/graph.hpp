@@ -106,6 +106,12 @@ struct Graph {
   [[nodiscard]] const host::Step& step_at(const Point& point) const {
     return code->steps[blocks[point.block].first_step];
   }
+  [[nodiscard]] int loop_depth(NodeId node) const {
+    int depth = 0;
+    for (std::optional<NodeId> loop = nodes[node].loop; loop; loop = nodes[*loop].outer_loop)
+      ++depth;
+    return depth;
+  }
   /// Whether `value` is made in a loop that `node` is outside of.
   [[nodiscard]] bool leaves_its_loop(ValueId value, NodeId node) const {
     const Value& made = values[value];

@@ -73,7 +73,8 @@ class InstructionLowering {
       case Opcode::fence: return finish(Action::fence, {});
       case Opcode::trap: return finish(Action::trap, {});
       case Opcode::exit: return finish(Action::exit, {});
-      case Opcode::nanosleep: return;  // it may sleep for no time at all
+      case Opcode::prefetch:
+      case Opcode::nanosleep: return;  // both are hints
       default:
         return form_.has(Modifier::cc) ? lower_with_carry() : finish(Action::compute, inputs());
     }

@@ -21,12 +21,22 @@ Bits add_f32(const Form& form, Bits a, Bits b) {
   return flush(std::bit_cast<std::uint32_t>(value(a) + value(b)));
 }
 
+Bits add_halves(Type type, Bits a, Bits b) {
+  const FloatFormat format = format_of(type);
+  Bits sums = 0;
+  for (int shift = 0; shift < bits_of(type); shift += 16) {
+    sums |= format.encode(format.decode(a >> shift) + format.decode(b >> shift)) << shift;
+  }
+  return sums;
+}
+
 Bits updated(const Form& form, Bits old, Bits b, Bits c) {
   using enum Modifier;
   const Type type = form.type();
   if (type == Type::f32) return add_f32(form, old, b);
   if (type == Type::f64)
     return std::bit_cast<Bits>(std::bit_cast<double>(old) + std::bit_cast<double>(b));
+  if (form.has(noftz)) return add_halves(type, old, b);
   if (form.has(add)) return old + b;
   if (form.has(cas)) return old == b ? c : old;
   if (form.has(exch)) return b;
@@ -59,6 +69,7 @@ Bits update(const Form& form, void* address, Bits b, Bits c) {
 }  // namespace
 
 Bits update_atomically(const Form& form, void* address, Bits b, Bits c) {
+  if (bits_of(form.type()) == 16) return update<std::uint16_t>(form, address, b, c);
   return bits_of(form.type()) == 64 ? update<std::uint64_t>(form, address, b, c)
                                     : update<std::uint32_t>(form, address, b, c);
 }

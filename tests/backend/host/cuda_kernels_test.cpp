@@ -12,6 +12,7 @@ namespace heddle::test {
 namespace {
 
 constexpr const char* source = R"(
+#include <cuda_fp16.h>
 extern "C" {
 __global__ void maths(const float* x, float* single, double* twice) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -76,6 +77,12 @@ __global__ void statistics(const unsigned* x, unsigned* out, float* total) {
   atomicXor(out + 11, v);
   atomicInc(out + 12, 99);
   atomicAdd(total, v % 4);
+}
+
+__global__ void half_counts(__half2* counts) {
+  atomicAdd(&counts[0].y, __float2half(0.5f));
+  atomicAdd(counts + 1, __floats2half2_rn(1, -2));
+  atomicCAS((unsigned short*)counts, 0, 7);
 }
 
 __global__ void wide_products(const unsigned long long* x, unsigned long long* y) {
@@ -223,6 +230,13 @@ TEST_P(FromNvcc, AtomicsVotesAndCountingBarriersAgreeWithTheHost) {
   launch("statistics", {.grid = {40}, .block = {96}}, {stream().upload(x), out, sum});
   EXPECT_EQ(stream().download(out), expected);
   EXPECT_EQ(stream().download(sum)[0], total);
+}
+
+TEST_P(FromNvcc, AtomicsWorkOnHalves) {
+  const Buffer counts = zeros<std::uint16_t>(4);
+  launch("half_counts", {.grid = {4}, .block = {16}}, {counts});
+  // The bits of 32, 64 and -128.
+  EXPECT_EQ(stream().download(counts), (std::vector<std::uint16_t>{7, 0x5000, 0x5400, 0xd800}));
 }
 
 TEST_P(FromNvcc, CarryChainsMakeWideNumbers) {

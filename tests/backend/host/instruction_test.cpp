@@ -250,6 +250,7 @@ TEST_P(Instructions, Conversions) {
       {"cvt.rz.f16.f32", {0x477ff000}, 0x7bff},
       {"cvt.rn.f16.f32", {0x33c00000}, 2},
       {"cvt.f32.f16", {0x8001}, 0xb3800000},
+      {"cvt.f32.bf16", {0xc049}, 0xc0490000},
       {"cvt.rn.bf16.f32", {0x3f818000}, 0x3f82},
       {"cvt.rn.relu.f16x2.f32", {one, minus | one}, 0x3c000000},
       {"cvt.rna.tf32.f32", {0x3f801000}, 0x3f802000},
