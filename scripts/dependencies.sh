@@ -3,8 +3,8 @@
 
 # By Debian's names. `libllvm` stands for any version that the cpu device can load.
 build_packages=(g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libstb-dev
-  libxxhash-dev ccache libllvm)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
+  ccache libllvm)
+test_packages=(libgtest-dev libgmock-dev libxxhash-dev)
 opencl_packages=(ocl-icd-opencl-dev opencl-clhpp-headers)
 format_packages=(git clang-format-19 python3-venv)
 
@@ -43,7 +43,6 @@ is_present() {
     libxxhash-dev) has_header xxhash.h ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
-    librapidcheck-dev) has_header rapidcheck.h ;;
     ocl-icd-opencl-dev) [[ $("${CXX:-c++}" -print-file-name=libOpenCL.so 2>/dev/null) == /* ]] ;;
     opencl-clhpp-headers) has_header CL/opencl.hpp ;;
     *) has_program "$1" ;;

@@ -50,7 +50,7 @@ struct ExecutionPlan {
   enum class Path : std::uint8_t { native, vector, interpreter };
   Path path = Path::native;
   int gang_width = 0;  ///< on the vector path
-  std::string reason;  ///< why the interpreter
+  std::string reason;  ///< why the interpreter runs it, or has had to finish some of its blocks
 };
 
 }  // namespace heddle

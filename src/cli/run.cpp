@@ -82,7 +82,7 @@ Status run(const Device& device, const RunOptions& options) {
   const AnyKernel kernel =
       chosen_kernel(device.load(program, {.interpret = options.interpret}), options);
   const CallSite entry{options.file.c_str(), kernel.signature().location.line};
-  const ExecutionPlan plan = kernel.prepare(options.block, entry);
+  kernel.prepare(options.block, entry);
   const std::chrono::duration<double, std::milli> compile_time =
       std::chrono::steady_clock::now() - start;
 
@@ -94,6 +94,8 @@ Status run(const Device& device, const RunOptions& options) {
   std::ranges::sort(times);
   const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   if (options.json) {
+    // Asked again, since it also tells what the launches met.
+    const ExecutionPlan plan = kernel.prepare(options.block, entry);
     print_json({{"device", device.info().id},
                 {"kernel", kernel.name()},
                 {"path", name_of(plan.path)},

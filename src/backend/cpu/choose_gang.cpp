@@ -71,11 +71,11 @@ struct Estimate {
       if (next.ending == Node::Ending::latch) use(graph.edges[next.out[0]].arguments);
     }
     std::size_t most = 0;
-    for (auto operation = node.operations.rbegin(); operation != node.operations.rend();
-         ++operation) {
+    for (std::size_t i = node.operations.size(); i-- > 0;) {
+      const Operation& operation = node.operations[i];
       most = std::max(most, live.size());
-      for (const ValueId result : operation->results) live.erase(result);
-      use(operation->sources);
+      for (const ValueId result : operation.results) live.erase(result);
+      use(operation.sources);
     }
     return static_cast<double>(most) * vectors(gang.width, 4);
   }

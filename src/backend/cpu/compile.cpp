@@ -92,21 +92,19 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
   return Plan{std::move(*graph), gang, std::move(facts), std::move(frame), unrolling_depth};
 }
 
-Prepared prepare_kernel(const std::shared_ptr<const host::Code>& code,
-                        const std::shared_ptr<const host::ModuleMemory>& module, Dim3 block,
-                        const LoadOptions& options) {
+std::shared_ptr<host::Executable> prepare_kernel(
+    const std::shared_ptr<const host::Code>& code,
+    const std::shared_ptr<const host::ModuleMemory>& module, Dim3 block,
+    const LoadOptions& options) {
   const auto interpreted = [&](std::string reason) {
-    return Prepared{host::make_interpreted(code, module, block),
-                    {.path = ExecutionPlan::Path::interpreter, .reason = std::move(reason)}};
+    return host::make_interpreted(code, module, block, std::move(reason));
   };
   if (options.interpret) return interpreted("the load options ask for it");
   if (!has_llvm()) return interpreted("LLVM was not found");
   const host::StandardFloatingPoint modes;  // constants are folded here
   const std::variant<Plan, Obstacle> outcome = make_plan(*code, block, options.gang_width);
   if (const auto* obstacle = std::get_if<Obstacle>(&outcome)) return interpreted(obstacle->reason);
-  const Plan& plan = std::get<Plan>(outcome);
-  return {make_compiled(code, module, compile(plan)),
-          {.path = ExecutionPlan::Path::vector, .gang_width = plan.gang.width}};
+  return make_compiled(code, module, compile(std::get<Plan>(outcome)));
 }
 
 }  // namespace heddle::cpu

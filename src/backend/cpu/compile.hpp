@@ -19,14 +19,10 @@ struct Obstacle {
 [[nodiscard]] std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block,
                                                      int width_hint);
 
-struct Prepared {
-  std::shared_ptr<host::Executable> executable;
-  ExecutionPlan plan;
-};
-
 /// Compiles a kernel for one block shape, or else readies the interpreter and says why.
-[[nodiscard]] Prepared prepare_kernel(const std::shared_ptr<const host::Code>& code,
-                                      const std::shared_ptr<const host::ModuleMemory>& module,
-                                      Dim3 block, const LoadOptions& options);
+[[nodiscard]] std::shared_ptr<host::Executable> prepare_kernel(
+    const std::shared_ptr<const host::Code>& code,
+    const std::shared_ptr<const host::ModuleMemory>& module, Dim3 block,
+    const LoadOptions& options);
 
 }  // namespace heddle::cpu

@@ -27,29 +27,22 @@ class Kernel final : public host::Kernel {
             .max_threads_per_block = most_threads};
   }
 
-  ExecutionPlan prepare(Dim3 block) override {
-    const std::scoped_lock lock(mutex_);
-    return variant_for(block).plan;
-  }
+  ExecutionPlan prepare(Dim3 block) override { return executable(block)->plan(); }
 
   std::shared_ptr<host::Executable> executable(Dim3 block) override {
     const std::scoped_lock lock(mutex_);
-    return variant_for(block).executable;
+    for (const auto& known : executables_) {
+      if (known->shape() == block) return known;
+    }
+    return executables_.emplace_back(prepare_kernel(code_, module_, block, options_));
   }
 
  private:
-  const Prepared& variant_for(Dim3 block) {
-    for (const Prepared& variant : variants_) {
-      if (variant.executable->shape() == block) return variant;
-    }
-    return variants_.emplace_back(prepare_kernel(code_, module_, block, options_));
-  }
-
   std::shared_ptr<const host::Code> code_;
   std::shared_ptr<const host::ModuleMemory> module_;
   LoadOptions options_;
   std::mutex mutex_;
-  std::vector<Prepared> variants_;
+  std::vector<std::shared_ptr<host::Executable>> executables_;  // one for each block shape
 };
 
 std::shared_ptr<const host::ModuleMemory> allocate_variables(const ptx::Module& module,

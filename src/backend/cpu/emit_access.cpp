@@ -207,24 +207,14 @@ class AccessEmitter {
     }
   }
 
-  /// With every lane on, LLVM needs no branches where the processor has no good gather.
   void gather_or_scatter() {
     const std::vector<Ir> vectors = is_load_ ? std::vector<Ir>{} : stored_vectors();
     const Ir pointers =
         confinement_.pointers(values_.vector(operation_.sources[0], confinement_.address_type()));
-    const IrType whole = type_.times(gang_.width);
-    const Ir every_lane = IrWriter::constant(IrType::integer(1, gang_.width), 1);
-    const std::string name =
-        fmt::format("@llvm.masked.{}.{}.{}", is_load_ ? "gather" : "scatter",
-                    IrWriter::suffix_of(whole), IrWriter::suffix_of(pointers.type));
     for (int i = 0; i < count_; ++i) {
       const Ir places = ir_.offset(pointers, std::int64_t{i} * size_);
-      if (is_load_) {
-        ir_.store(results_[i],
-                  ir_.call(whole, name, {places, IrWriter::i32(1), every_lane, {whole, "poison"}}));
-      } else {
-        ir_.call(std::nullopt, name, {vectors[i], places, IrWriter::i32(1), every_lane});
-      }
+      is_load_ ? ir_.store(results_[i], ir_.gather(results_[i].type, places))
+               : ir_.scatter(places, vectors[i]);
     }
   }
 

@@ -84,6 +84,33 @@ struct FloatEmitter {
             ir.compare("olt", ir.intrinsic("fabs", {gap}), ir.binary("fmul", addend, real(0.5)))};
   }
 
+  [[nodiscard]] Computed directed_sum(Rounding rounding) const {
+    const Ir b = form.opcode() == Opcode::sub ? negate(in[1]) : in[1];
+    const Ir sum = ir.binary("fadd", in[0], b);
+    const Ir error = emit_error_of_sum(ir, in[0], b, sum);
+    const Ir overshot = ir.compare("slt", ir.binary("xor", bits(sum), bits(error)), 0);
+    const Ir must_step = rounding == Rounding::toward_zero
+                             ? ir.binary("and", overshot, ir.compare("one", error, 0))
+                             : ir.compare(rounding == Rounding::down ? "olt" : "ogt", error, 0);
+    const Ir stepped =
+        ir.select(overshot, ir.binary("sub", bits(sum), 1), ir.binary("add", bits(sum), 1));
+    Ir is_right = ir.compare("ord", error, error);
+    // Rounding down gives most zero sums the other sign.
+    if (rounding == Rounding::down)
+      is_right = ir.binary("and", is_right, ir.compare("one", sum, 0));
+    return {ir.select(must_step, ir.as(stepped, type), sum), is_right};
+  }
+
+  /// `.approx.ftz` on f64 works on the upper word alone.
+  [[nodiscard]] Ir upper_word(const Ir& a) const {
+    const Ir is_tiny = ir.compare("eq", ir.binary("and", bits(a), f64_format.infinity()), 0);
+    const Ir upper = ir.binary(
+        "and", ir.select(is_tiny, ir.binary("and", bits(a), f64_format.sign_bit()), bits(a)),
+        ~host::low_bits(32));
+    return ir.select(ir.compare("uno", a, a), IrWriter::constant(type, 0x7fffffff00000000),
+                     ir.as(upper, type));
+  }
+
   [[nodiscard]] Ir quotient() const {
     Ir exact = ir.binary("fdiv", in[0], in[1]);
     if (!form.has(Modifier::approx)) return exact;
@@ -119,7 +146,10 @@ struct FloatEmitter {
                                   opcode == Opcode::sin || opcode == Opcode::cos ||
                                   opcode == Opcode::tanh;
     if (is_approximation) return Computed{emit_approximation(ir, form, in[0])};
-    if (type.bits == 64 && form.has(Modifier::ftz)) return std::nullopt;
+    if (type.bits == 64 && form.has(Modifier::ftz)) {
+      in[0] = upper_word(in[0]);
+      return Computed{upper_word(*nearest())};
+    }
     for (Ir& operand : in) operand = emit_flush(ir, form, operand);
     if (opcode == Opcode::setp) return Computed{ir.compare(float_relation(form), in[0], in[1])};
 
@@ -128,6 +158,8 @@ struct FloatEmitter {
       if (const std::optional<Ir> value = nearest()) result = Computed{*value};
     } else if (opcode == Opcode::fma || opcode == Opcode::mad) {
       result = directed_fma(rounding);
+    } else if (opcode == Opcode::add || opcode == Opcode::sub) {
+      result = directed_sum(rounding);
     }
     if (result) result->value = emit_flush(ir, form, emit_saturation(ir, form, result->value));
     return result;
@@ -135,6 +167,12 @@ struct FloatEmitter {
 };
 
 }  // namespace
+
+Ir emit_error_of_sum(IrWriter& ir, const Ir& a, const Ir& b, const Ir& sum) {
+  const Ir part_of_b = ir.binary("fsub", sum, a);
+  const Ir error_of_a = ir.binary("fsub", a, ir.binary("fsub", sum, part_of_b));
+  return ir.binary("fadd", error_of_a, ir.binary("fsub", b, part_of_b));
+}
 
 Ir emit_flush(IrWriter& ir, const ptx::Form& form, const Ir& a) {
   if (!form.has(Modifier::ftz) || a.type.element() != IrType::of(ptx::Type::f32)) return a;
@@ -154,12 +192,15 @@ Ir emit_saturation(IrWriter& ir, const ptx::Form& form, const Ir& a) {
 std::optional<Computed> emit_computation(IrWriter& ir, const ptx::Form& form,
                                          const std::vector<Ir>& in) {
   if (form.opcode() == Opcode::selp) return Computed{ir.select(in[2], in[0], in[1])};
+  const bool is_floating = kind_of(form.type()) == ptx::TypeKind::floating;
+  if (is_floating && host::format_of(form.type()).sign_bit() == 0x8000)
+    return emit_half(ir, form, in);
   std::optional<Ir> value;
   if (form.opcode() == Opcode::cvt) {
     value = emit_conversion(ir, form, in[0]);
-  } else if (kind_of(form.type()) != ptx::TypeKind::floating) {
+  } else if (!is_floating) {
     value = emit_integer(ir, form, in);
-  } else if (in[0].type.kind == IrType::Kind::floating) {
+  } else {
     return FloatEmitter{ir, form, in}.run();
   }
   return value ? std::optional(Computed{*value}) : std::nullopt;

@@ -25,6 +25,7 @@ struct ComputeEmitter {
   template <class Read>
   [[nodiscard]] std::vector<Ir> sources(Read read) const {
     std::vector<Ir> in;
+    in.reserve(operation.sources.size());
     for (std::size_t i = 0; i < operation.sources.size(); ++i) in.push_back(read(i));
     return in;
   }
@@ -105,6 +106,7 @@ struct ComputeEmitter {
 
   [[nodiscard]] Ir lane_by_lane() const {
     std::vector<std::function<Ir(const Ir&)>> readers;
+    readers.reserve(operation.sources.size());
     for (std::size_t i = 0; i < operation.sources.size(); ++i) {
       readers.push_back(
           values.lane_reader(operation.sources[i], type_of_source(i), static_cast<int>(i)));

@@ -21,7 +21,7 @@ struct IntegerEmitter {
     const auto wide = [&](const Ir& a) {
       return ir.cast(is_signed ? "sext" : "zext", a, IrType::integer(2 * type.bits, type.lanes));
     };
-    const Ir whole = ir.binary("mul", wide(in[0]), wide(in[1]));
+    Ir whole = ir.binary("mul", wide(in[0]), wide(in[1]));
     if (form.has(Modifier::wide)) return whole;
     const Ir shift = ir.cast("zext", constant(type.bits), whole.type);
     return ir.cast("trunc", ir.binary("lshr", whole, shift), type);
@@ -68,7 +68,7 @@ struct IntegerEmitter {
 
   [[nodiscard]] Ir funnel_shift() const {
     const bool left = form.has(Modifier::left);
-    const Ir wrapped = ir.intrinsic(left ? "fshl" : "fshr", {in[1], in[0], in[2]});
+    Ir wrapped = ir.intrinsic(left ? "fshl" : "fshr", {in[1], in[0], in[2]});
     if (form.has(Modifier::wrap)) return wrapped;
     return ir.select(ir.compare("ult", in[2], 32), wrapped, in[left ? 0 : 1]);
   }
@@ -80,7 +80,7 @@ struct IntegerEmitter {
 
   [[nodiscard]] Ir extract_field() const {
     const Ir mask = field_mask(in[2]);
-    const Ir field = ir.binary(
+    Ir field = ir.binary(
         "and", shift(is_signed ? "ashr" : "lshr", in[0], ir.binary("and", in[1], 0xff)), mask);
     if (!is_signed) return field;
     const Ir sign = ir.binary("xor", mask, ir.binary("lshr", mask, 1));
@@ -92,6 +92,32 @@ struct IntegerEmitter {
     const Ir mask = shift("shl", field_mask(in[3]), start);
     return ir.binary("xor", in[1],
                      ir.binary("and", ir.binary("xor", in[1], shift("shl", in[0], start)), mask));
+  }
+
+  [[nodiscard]] Ir find_top_bit() const {
+    const Ir magnitude =
+        is_signed ? ir.binary("xor", in[0], ir.binary("ashr", in[0], type.bits - 1)) : in[0];
+    const Ir zeros = ir.intrinsic("ctlz", {magnitude, never()});
+    const Ir answer =
+        form.has(Modifier::shiftamt) ? zeros : ir.binary("sub", constant(type.bits - 1), zeros);
+    return ir.resize(ir.select(ir.compare("eq", magnitude, 0), constant(~std::uint64_t{0}), answer),
+                     32);
+  }
+
+  [[nodiscard]] Ir permute_bytes() const {
+    Ir result = constant(0);
+    for (std::uint64_t i = 0; i < 4; ++i) {
+      const Ir selector = ir.binary("lshr", in[2], 4 * i);
+      const auto lacks = [&](std::uint64_t bit) {
+        return ir.compare("eq", ir.binary("and", selector, bit), 0);
+      };
+      const Ir bits_above = ir.binary("shl", ir.binary("and", ir.invert(selector), 3), 3);
+      const Ir on_top = ir.binary("shl", ir.select(lacks(4), in[0], in[1]), bits_above);
+      const Ir byte =
+          ir.binary("lshr", ir.select(lacks(8), on_top, ir.binary("ashr", on_top, 31)), 24);
+      result = ir.binary("or", result, ir.binary("shl", byte, 8 * i));
+    }
+    return result;
   }
 
   [[nodiscard]] std::optional<Ir> run() const {
@@ -117,6 +143,8 @@ struct IntegerEmitter {
       case Opcode::popc: return ir.resize(ir.intrinsic("ctpop", in), 32);
       case Opcode::clz: return ir.resize(ir.intrinsic("ctlz", {in[0], never()}), 32);
       case Opcode::brev: return ir.intrinsic("bitreverse", in);
+      case Opcode::bfind: return find_top_bit();
+      case Opcode::prmt: return permute_bytes();
       case Opcode::bfe: return extract_field();
       case Opcode::bfi: return insert_field();
       case Opcode::setp: return ir.compare(integer_relation(form), in[0], in[1]);

@@ -49,6 +49,32 @@ struct WarpEmitter {
                                [&](int lane) { return pattern.results[1][lane]; }));
   }
 
+  void shuffle_by_variables() const {
+    const Ir lane = IrWriter::series(word.times(warp_size), std::identity{});
+    const Ir distance = ir.binary("and", values.vector(operation.sources[1], word), 31);
+    const Ir limits = values.vector(operation.sources[2], word);
+    const Ir segment = ir.binary("and", ir.binary("lshr", limits, 8), 31);
+    const auto in_segment = [&](const Ir& place) {
+      return ir.binary("or", ir.binary("and", lane, segment),
+                       ir.binary("and", place, ir.binary("xor", segment, 31)));
+    };
+    const bool is_up = form.has(Modifier::up);
+    const Ir from = form.has(Modifier::idx) ? in_segment(distance)
+                                            : ir.binary(is_up                      ? "sub"
+                                                        : form.has(Modifier::down) ? "add"
+                                                                                   : "xor",
+                                                        lane, distance);
+    const Ir is_valid = ir.compare(is_up ? "sge" : "sle", from, in_segment(limits));
+
+    const Ir vector = shuffled_source();
+    const Cell kept = ir.scratch(0, vector.type);
+    ir.store(kept, vector);
+    const Ir chosen = ir.binary(
+        "and", ir.instruction(lane.type, "freeze " + ir.select(is_valid, from, lane).typed()), 31);
+    define(0, ir.gather(vector.type, ir.offset(kept.pointer, ir.binary("shl", chosen, 2))));
+    define(1, is_valid);
+  }
+
   void broadcast() const {
     define(0,
            ir.extract(shuffled_source(),
@@ -91,10 +117,9 @@ struct WarpEmitter {
     const bool is_uniform = !values.shape(operation.results[0]).is_varying();
     if (form.opcode() == Opcode::activemask) return define(0, values.active());
     if (form.opcode() == Opcode::vote && is_uniform) return vote();
-    if (form.opcode() == Opcode::shfl && is_uniform) return broadcast();
-    if (form.opcode() == Opcode::shfl && source(1).constant && source(2).constant)
-      return shuffle_by_constants();
-    call_meaning();
+    if (form.opcode() != Opcode::shfl) return call_meaning();
+    if (is_uniform) return broadcast();
+    source(1).constant&& source(2).constant ? shuffle_by_constants() : shuffle_by_variables();
   }
 };
 

@@ -12,10 +12,16 @@ namespace {
 using host::Bits;
 using host::Outcome;
 
+/// A loop that waits for another block may have a barrier in it, so a kernel that polls yields
+/// after this many barriers.
+constexpr int patience_with_barriers = 256;
+
 /// Takes a block's strands from point to point.
 class GangBlock final : public host::Block, Services {
  public:
-  GangBlock(const host::Code& code, const CompiledKernel& kernel)
+  /// `hand_over_step` is where to note a step at which the interpreter had to take over.
+  GangBlock(const host::Code& code, const CompiledKernel& kernel,
+            std::atomic<const host::Step*>& hand_over_step)
       : Block(code, kernel.gang.block),
         Services{.compute = compute_step,
                  .update = update_memory,
@@ -24,10 +30,13 @@ class GangBlock final : public host::Block, Services {
                  .clock = [](Services*) { return host::read_clock(); }},
         code_(code),
         kernel_(kernel),
-        gang_(kernel.gang) {
+        gang_(kernel.gang),
+        polls_(std::ranges::any_of(code.steps, &host::Step::polls)),
+        hand_over_step_(hand_over_step) {
     // While a segment runs, each lane may be in a strand that has ended and in one forked from it.
     const std::size_t frames = std::size_t{gang_.count()} * (kernel.may_fork ? 2 * gang_.width : 1);
-    frame_memory_.reset(new CacheLine[frames * kernel.frame.bytes / sizeof(CacheLine)]);
+    frame_memory_ = std::make_unique_for_overwrite<CacheLine[]>(frames * kernel.frame.bytes /
+                                                                sizeof(CacheLine));
     for (std::size_t i = 0; i < frames; ++i) {
       std::byte* frame = reinterpret_cast<std::byte*>(frame_memory_.get()) + i * kernel.frame.bytes;
       const auto gang = static_cast<std::uint32_t>(i);
@@ -54,23 +63,24 @@ class GangBlock final : public host::Block, Services {
 
     // While all strands go from barrier to barrier together, there is nothing to decide.
     PointId point = 0;
+    int patience = patience_with_barriers;
     do {
       point = run_segment(point, strands_);
       if (point == Verdict::exited && forked_.empty()) return Outcome::finished;
     } while (point < Verdict::exited && forked_.empty() && is_plain_barrier(point) &&
-             !is_stopped());
+             !is_stopped() && (!polls_ || --patience > 0));
     return point >= Verdict::stopped ? outcome_of(point) : resume();
   }
 
   Outcome resume() override {
-    constexpr int turns_before_yielding = 4;
     if (interpreting_) return interpreter_->run();
-    for (int turns = 0; !is_stopped();) {
+    for (int patience = patience_with_barriers; !is_stopped();) {
       gather_strands();
       if (strands_.empty()) return Outcome::finished;
       if (any_at(Point::Kind::hand_over)) return hand_over();
       const bool at_barrier = !any_at(Point::Kind::yield);
-      if (!at_barrier && ++turns > turns_before_yielding) return Outcome::yielded;
+      if (patience <= 0) return Outcome::yielded;
+      if (polls_) patience -= at_barrier ? 1 : patience_with_barriers / 4;
       if (at_barrier) open_barrier();
       for (auto first = strands_.begin(); first != strands_.end();) {
         const PointId point = first->point;
@@ -206,10 +216,12 @@ class GangBlock final : public host::Block, Services {
     if (!interpreter_) interpreter_.emplace(code_, gang_.block, context());
     interpreter_->clear();
     for (const Strand& strand : strands_) {
+      const CompiledPoint& point = kernel_.points[strand.point];
+      if (point.kind == Point::Kind::hand_over) hand_over_step_ = &code_.steps[point.step];
       for (Lanes rest = strand.lanes; rest != 0; rest &= rest - 1) {
         const int lane = std::countr_zero(rest);
-        const std::span<Bits> registers = interpreter_->adopt(*gang_.thread_of(strand.gang, lane),
-                                                              kernel_.points[strand.point].step);
+        const std::span<Bits> registers =
+            interpreter_->adopt(*gang_.thread_of(strand.gang, lane), point.step);
         for (const Slot& slot : kernel_.frame.slots[strand.point]) {
           registers[slot.reg] = read_lane(strand.frame, slot, lane, gang_);
         }
@@ -222,6 +234,8 @@ class GangBlock final : public host::Block, Services {
   const host::Code& code_;
   const CompiledKernel& kernel_;
   const Gang& gang_;
+  bool polls_;
+  std::atomic<const host::Step*>& hand_over_step_;
   std::unique_ptr<CacheLine[]> frame_memory_;  // not a vector, which would touch every page
   std::vector<Strand> initial_strands_;
   std::vector<std::byte*> initial_spare_frames_;
@@ -240,12 +254,23 @@ class CompiledExecutable final : public host::Executable {
       : Executable(std::move(code), std::move(module), kernel.gang.block),
         kernel_(std::move(kernel)) {}
 
+  [[nodiscard]] ExecutionPlan plan() const override {
+    ExecutionPlan plan{.path = ExecutionPlan::Path::vector, .gang_width = kernel_.gang.width};
+    if (const host::Step* step = hand_over_step_) {
+      plan.reason =
+          code().location_of(*step).to_string() +
+          ": the interpreter finished blocks whose lanes came to this warp instruction apart";
+    }
+    return plan;
+  }
+
  private:
   [[nodiscard]] std::unique_ptr<host::Block> make_block() const override {
-    return std::make_unique<GangBlock>(code(), kernel_);
+    return std::make_unique<GangBlock>(code(), kernel_, hand_over_step_);
   }
 
   CompiledKernel kernel_;
+  mutable std::atomic<const host::Step*> hand_over_step_ = nullptr;
 };
 
 }  // namespace

@@ -228,6 +228,7 @@ Ir GangValues::exact_in_lane(ValueId value, IrType type, const Ir& lane, LaneCac
   if (root == value && graph_.values[value].kind == Value::Kind::result) {
     const Operation& operation = graph_.operation_of(value);
     std::vector<Ir> sources;
+    sources.reserve(operation.sources.size());
     for (std::size_t i = 0; i < operation.sources.size(); ++i) {
       sources.push_back(exact_in_lane(
           operation.sources[i], IrType::of(source_type(operation.step->form, i)), lane, cache));

@@ -288,6 +288,18 @@ void IrWriter::store(const Cell& cell, const Ir& value) {
   line(fmt::format("  store {}, {}{}", stored.typed(), cell.pointer.typed(), access_details(cell)));
 }
 
+Ir IrWriter::gather(IrType type, const Ir& pointers) {
+  return call(type,
+              fmt::format("@llvm.masked.gather.{}.{}", suffix_of(type), suffix_of(pointers.type)),
+              {pointers, i32(1), constant(IrType::integer(1, type.lanes), 1), {type, "poison"}});
+}
+
+void IrWriter::scatter(const Ir& pointers, const Ir& values) {
+  call(std::nullopt,
+       fmt::format("@llvm.masked.scatter.{}.{}", suffix_of(values.type), suffix_of(pointers.type)),
+       {values, pointers, i32(1), constant(IrType::integer(1, values.type.lanes), 1)});
+}
+
 std::string IrWriter::make_label() { return fmt::format("b{}", names_++); }
 
 void IrWriter::place(const std::string& label) {

@@ -120,6 +120,9 @@ class IrWriter {
   Cell element_of(const Cell& vector, const Ir& index);
   Ir load(const Cell& cell);
   void store(const Cell& cell, const Ir& value);
+  /// With every lane on, so that LLVM needs no branches where the processor has no good gather.
+  Ir gather(IrType type, const Ir& pointers);
+  void scatter(const Ir& pointers, const Ir& values);
   /// Tells LLVM that the old value is no longer needed.
   void forget(const Cell& cell) { store(cell, {cell.type, "undef"}); }
 

@@ -98,6 +98,9 @@ class Executable {
   /// Whether a block may wait for another.
   [[nodiscard]] bool polls() const { return polls_; }
 
+  /// How it runs, with what its launches so far have shown.
+  [[nodiscard]] virtual ExecutionPlan plan() const = 0;
+
   [[nodiscard]] std::unique_ptr<Block> borrow_block();
   void return_block(std::unique_ptr<Block> block);
 

@@ -11,7 +11,7 @@ namespace heddle::host {
 namespace {
 
 /// How many blocks a host thread keeps alive while they wait for one another.
-constexpr std::size_t most_resident_blocks = 64;
+constexpr std::size_t most_resident_blocks = 256;
 
 void advance(Dim3& index, Dim3 grid) {
   if (++index.x < grid.x) return;
@@ -109,7 +109,10 @@ void GridRun::report(const Share& share) const {
     return {ErrorCode::illegal_address, "used a misaligned and so illegal address for an atomic"};
   }();
   fail(error, fmt::format("kernel '{}' {} in {}", code.name, what, who),
-       {.location = place.step != nullptr ? code.location_of(*place.step) : Location(code.file)});
+       {.location = place.step != nullptr ? code.location_of(*place.step) : Location(code.file),
+        .remedy = place.step != nullptr ? ""
+                                        : "For the line and the thread, run it with --interpret or "
+                                          "LoadOptions::interpret."});
 }
 
 void GridRun::work() noexcept {

@@ -57,12 +57,20 @@ class InterpretedBlock final : public Block {
 
 class InterpretedKernel final : public Executable {
  public:
-  using Executable::Executable;
+  InterpretedKernel(std::shared_ptr<const Code> code, std::shared_ptr<const ModuleMemory> module,
+                    Dim3 shape, std::string reason)
+      : Executable(std::move(code), std::move(module), shape), reason_(std::move(reason)) {}
+
+  [[nodiscard]] ExecutionPlan plan() const override {
+    return {.path = ExecutionPlan::Path::interpreter, .reason = reason_};
+  }
 
  private:
   [[nodiscard]] std::unique_ptr<Block> make_block() const override {
     return std::make_unique<InterpretedBlock>(code(), shape());
   }
+
+  std::string reason_;
 };
 
 }  // namespace
@@ -207,9 +215,10 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
 }
 
 std::shared_ptr<Executable> make_interpreted(std::shared_ptr<const Code> code,
-                                             std::shared_ptr<const ModuleMemory> module,
-                                             Dim3 shape) {
-  return std::make_shared<InterpretedKernel>(std::move(code), std::move(module), shape);
+                                             std::shared_ptr<const ModuleMemory> module, Dim3 shape,
+                                             std::string reason) {
+  return std::make_shared<InterpretedKernel>(std::move(code), std::move(module), shape,
+                                             std::move(reason));
 }
 
 }  // namespace heddle::host

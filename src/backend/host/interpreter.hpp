@@ -72,6 +72,7 @@ class Interpreter {
 
 /// A kernel that runs in the interpreter alone.
 [[nodiscard]] std::shared_ptr<Executable> make_interpreted(
-    std::shared_ptr<const Code> code, std::shared_ptr<const ModuleMemory> module, Dim3 shape);
+    std::shared_ptr<const Code> code, std::shared_ptr<const ModuleMemory> module, Dim3 shape,
+    std::string reason);
 
 }  // namespace heddle::host

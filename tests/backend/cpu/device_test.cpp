@@ -168,6 +168,19 @@ TEST(Cpu, SaysWhichPathAKernelTakes) {
   EXPECT_THROW(plan(store_index, {.gang_width = 12}), InputError);
 }
 
+TEST(Cpu, SaysWhenTheInterpreterHasHadToFinishBlocks) {
+  const Stream stream(Device::named("cpu"));
+  const Program program = kernel_with(
+      "cvt.u32.u64 %r1, %n; setp.lt.u32 %p0, %t, %r1; @%p0 bar.warp.sync -1; @!%p0 bar.warp.sync "
+      "-1;");
+  const auto kernel = stream.device().load(program).kernel<std::uint32_t*, std::uint64_t>("k");
+  for (const std::uint64_t n : {32, 5}) {
+    stream.launch(kernel, {.grid = {1}, .block = {64}}, nullptr, n);
+    stream.synchronize();
+    EXPECT_EQ(kernel.prepare({64}).reason.starts_with("k.ptx:9: the interpreter finished"), n == 5);
+  }
+}
+
 TEST(Cpu, ManyHostThreadsShareTheDevice) {
   const Device device = Device::named("cpu");
   const auto kernel = device.load(kernel_with("red.add.u32 [%data], 1;"))
@@ -204,11 +217,14 @@ TEST_F(InANewProcess, WithoutLlvmItWarnsOnceAndInterprets) {
 
 TEST_F(InANewProcess, OneThreadKeepsManyBlocksAlive) {
   const ScopedVariable threads("HEDDLE_THREADS", "1");
-  const Program meet = kernel_with(
-      "red.add.u32 [%data], 1; top: ld.volatile.u32 %r1, [%data]; setp.lt.u32 %p0, %r1, 256; @%p0 "
-      "bra top;");
-  EXPECT_EXIT(finish(run(meet, {.grid = {64}, .block = {4}}, {0})[0] == 256),
-              testing::ExitedWithCode(0), "");
+  for (const char* in_the_loop : {"", "bar.sync 0;", "bar.red.or.pred %p0, 0, %p0;"}) {
+    const Program meet =
+        kernel_with(fmt::format("red.add.u32 [%data], 1; top: ld.volatile.u32 %r1, [%data]; "
+                                "setp.lt.u32 %p0, %r1, 800; {} @%p0 bra top;",
+                                in_the_loop));
+    EXPECT_EXIT(finish(run(meet, {.grid = {200}, .block = {4}}, {0})[0] == 800),
+                testing::ExitedWithCode(0), "");
+  }
 }
 
 TEST_F(InANewProcess, AGridOfMillionsOfBlocksTakesNoMoreMemoryThanOneBlock) {
