@@ -22,7 +22,8 @@ bool fits(const Row& row, const std::vector<Modifier>& modifiers, const std::vec
   std::size_t modifiers_taken = 0;
   for (const ModifierGroup& group : row.groups) {
     if (!group.types.empty()) {
-      if (types_taken == types.size() || !contains(group.types, types[types_taken++])) return false;
+      if (types_taken == types.size() || !contains(group.types, types[types_taken])) return false;
+      ++types_taken;
     } else if (std::ranges::any_of(modifiers,
                                    [&](auto m) { return contains(group.modifiers, m); })) {
       ++modifiers_taken;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <optional>
 
 #include "base/fail.hpp"
@@ -19,14 +18,6 @@ bool is_name_character(char c) {
 
 bool has_prefix(std::string_view text, char letter) {
   return text.size() > 2 && text[0] == '0' && (text[1] | ' ') == letter;
-}
-
-template <class T, class... Base>
-std::optional<T> read_whole(std::string_view text, Base... base) {
-  T value{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base...);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 
 std::optional<Immediate> read_number(std::string_view text) {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <deque>
 #include <unordered_set>
 
@@ -149,8 +148,7 @@ class BodyParser {
     for (std::size_t cut = first_digit; cut < name.size(); ++cut) {
       const auto range = scope.register_ranges.find(name.substr(0, cut));
       if (range == scope.register_ranges.end()) continue;
-      std::uint64_t number = 0;
-      std::from_chars(name.data() + cut, name.data() + name.size(), number);
+      const std::uint64_t number = *read_whole<std::uint64_t>(name.substr(cut));
       const bool padded = name[cut] == '0' && cut + 1 < name.size();
       if (!padded && number < *function_.registers[range->second].count) {
         return Register{range->second, static_cast<std::uint32_t>(number)};
@@ -161,13 +159,14 @@ class BodyParser {
 
   /// A name that no scope has is a parameter or belongs to the module; the verifier checks those.
   Element resolve(const Token& name) const {
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto reg = find_in_ranges(*scope, name.text)) return *reg;
-      if (const auto reg = scope->registers.find(name.text); reg != scope->registers.end()) {
+    for (std::size_t depth = scopes_.size(); depth-- > 0;) {
+      const Scope& scope = scopes_[depth];
+      if (const auto reg = find_in_ranges(scope, name.text)) return *reg;
+      if (const auto reg = scope.registers.find(name.text); reg != scope.registers.end()) {
         return Register{reg->second, 0};
       }
-      const auto variable = scope->variables.find(std::string(name.text));
-      if (variable != scope->variables.end()) {
+      const auto variable = scope.variables.find(std::string(name.text));
+      if (variable != scope.variables.end()) {
         return Symbol{function_.variables[variable->second].name};
       }
     }

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <bit>
-#include <charconv>
 #include <span>
 
 #include "ptx/text.hpp"
@@ -24,15 +23,13 @@ std::uint32_t parse_u32(Lexer& lexer, std::string_view what) {
 Version parse_version(Lexer& lexer) {
   if (!lexer.accept(".version")) lexer.fail_expecting("'.version', which starts all PTX");
   const Token token = lexer.expect(Kind::number, "a version such as 8.0");
-  const char* end = token.text.data() + token.text.size();
-  Version version;
-  auto read = std::from_chars(token.text.data(), end, version.major);
-  const bool has_dot = read.ec == std::errc() && read.ptr != end && *read.ptr == '.';
-  if (has_dot) read = std::from_chars(read.ptr + 1, end, version.minor);
-  if (!has_dot || read.ec != std::errc() || read.ptr != end) {
+  const std::size_t dot = token.text.find('.');
+  const std::optional<int> major = read_whole<int>(token.text.substr(0, dot));
+  const std::optional<int> minor = read_whole<int>(token.text.substr(dot + 1));
+  if (dot == std::string_view::npos || !major || !minor) {
     lexer.fail_at(token.position, quoted(token.text) + " is not a version such as 8.0");
   }
-  return version;
+  return {*major, *minor};
 }
 
 Target parse_target(Lexer& lexer) {

@@ -1,7 +1,10 @@
 #pragma once
 
-// Keeps users' text from becoming PTX syntax, which allows printable ASCII alone.
+// Names, strings and numbers in PTX text, which allows printable ASCII alone.
 
+#include <charconv>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,5 +21,14 @@ namespace heddle::ptx {
 /// A PTX string literal, with its quotes.
 [[nodiscard]] std::string to_string_literal(std::string_view text);
 [[nodiscard]] std::string from_string_literal(std::string_view literal);
+
+/// The number, if all of `text` is one that `T` holds. An integer may be given a base.
+template <class T, class... Base>
+[[nodiscard]] std::optional<T> read_whole(std::string_view text, Base... base) {
+  T value{};
+  const char* end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value, base...);
+  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
 
 }  // namespace heddle::ptx

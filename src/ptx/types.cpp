@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "ptx/text.hpp"
 
 namespace heddle::ptx {
 namespace {
@@ -101,9 +101,8 @@ std::optional<Target> Target::named(std::string_view name) {
     target.suffix = name.back();
     name.remove_suffix(1);
   }
-  const char* end = name.data() + name.size();
-  const auto [stop, error] = std::from_chars(name.data(), end, target.number);
-  if (error != std::errc() || stop != end || target.number < 10) return std::nullopt;
+  target.number = read_whole<int>(name).value_or(0);
+  if (target.number < 10) return std::nullopt;
   return target;
 }
 

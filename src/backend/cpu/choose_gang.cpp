@@ -1,7 +1,6 @@
 #include "backend/cpu/choose_gang.hpp"
 
 #include <algorithm>
-
 #include <limits>
 #include <map>
 #include <tuple>

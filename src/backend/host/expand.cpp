@@ -56,9 +56,10 @@ Source expand_set(const ptx::Form& form, const std::vector<Source>& in, StepWrit
   const Bits truth = floating ? format_of(form.type()).encode(1.0) : low_bits(part_bits);
   Source result = Source::constant(0);
   for (std::size_t i = 0; i < predicates.size(); ++i) {
-    const Source part = out.compute(fmt::format("selp.b{}", bits),
-                                    {Source::constant(truth << (i * part_bits)),
-                                     Source::constant(0), combine(form, predicates[i], in, out)});
+    const Source if_true = Source::constant(i == 0 ? truth : truth << 16);
+    const Source part =
+        out.compute(fmt::format("selp.b{}", bits),
+                    {if_true, Source::constant(0), combine(form, predicates[i], in, out)});
     result = out.compute(fmt::format("or.b{}", bits), {result, part});
   }
   return result;

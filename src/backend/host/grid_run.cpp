@@ -68,7 +68,7 @@ void GridRun::run_blocks(Share& share) {
   bool resume_next = false;
   while (!stop_.load(std::memory_order_relaxed)) {
     const bool may_start =
-        !(resume_next && !share.yielded.empty()) && share.yielded.size() < most_resident_blocks;
+        (!resume_next || share.yielded.empty()) && share.yielded.size() < most_resident_blocks;
     if (may_start && (share.claimed > 0 || claim(share))) {
       if (!share.current) {
         share.current = executable_->borrow_block();

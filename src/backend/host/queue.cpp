@@ -71,9 +71,10 @@ class Queue final : public backend::Queue {
 
   void launch(backend::Launch launch) override {
     auto executable = static_cast<Kernel&>(*launch.kernel).executable(launch.block);
-    scheduler().submit(*list_,
-                       {.run = std::make_unique<GridRun>(std::move(launch), std::move(executable),
-                                                         scheduler().threads())});
+    WorkList::Entry entry;
+    entry.run =
+        std::make_unique<GridRun>(std::move(launch), std::move(executable), scheduler().threads());
+    scheduler().submit(*list_, std::move(entry));
   }
 
   std::shared_ptr<backend::Event> record() override { return std::make_shared<Event>(list_); }
