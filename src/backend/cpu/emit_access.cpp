@@ -80,7 +80,7 @@ class AccessEmitter {
 
   void access_strided() {
     const std::int64_t stride = std::abs(address_.stride);
-    const bool is_close = !is_scattered(step_, address_);
+    const bool is_close = stride != 0 && !is_scattered(step_, address_);
     const bool may_read_all = stride * gang_.run_length <= confinement_.readable_spread();
     const Ir is_regular = ir_.compare(
         "eq", ir_.binary("and", values_.deviants(operation_.sources[0]), values_.active()), 0);

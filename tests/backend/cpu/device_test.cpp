@@ -109,6 +109,17 @@ TEST_P(OnBothPaths, AnIndexThatWrapsGoesWhereItShould) {
             (Words{5, 6, 7, 0}));
 }
 
+TEST_P(OnBothPaths, LanesThatAllButAgreeOnAnAddressLoadTheirOwn) {
+  // The difference of the two indices is 0 before the wrap, and -2^32 after it.
+  const Program program = kernel_with(R"(
+    add.s32 %r1, %t, 2147483645; cvt.s64.s32 %d0, %r1; cvt.u64.u32 %d1, %r1; sub.s64 %d0, %d0, %d1;
+    add.s64 %d0, %d0, %n; add.s64 %d0, %d0, %data; setp.ge.u32 %p0, %t, 3; @%p0 ld.global.u32 %r2, [%d0];
+    mad.wide.u32 %d1, %t, 4, %data; @%p0 st.global.u32 [%d1], %r2;)");
+  EXPECT_EQ(
+      run(program, {.grid = {1}, .block = {5}}, {9, 0, 0, 0, 0}, std::uint64_t{1} << 32, options),
+      (Words{9, 0, 0, 9, 9}));
+}
+
 TEST_P(OnBothPaths, FailuresNameTheirLine) {
   const LaunchShape shape{.grid = {4}, .block = {64}};
   HEDDLE_EXPECT_ERROR(
