@@ -12,6 +12,8 @@
 
 namespace heddle {
 
+class CudaProgram;
+
 /// A kind of device of which there is none here.
 struct MissingBackend {
   std::string name;  ///< `cuda`
@@ -40,6 +42,8 @@ class Device {
 
   [[nodiscard]] Module load(const Program& program, const LoadOptions& options = {}) const;
   [[nodiscard]] Module load(const ptx::Module& module, const LoadOptions& options = {}) const;
+  /// Compiles it for this device, or takes the result from the cache.
+  [[nodiscard]] Module load(const CudaProgram& program, const LoadOptions& options = {}) const;
 
   template <class... Parameters>
   [[nodiscard]] Kernel<Parameters...> load(const KernelProgram<Parameters...>& program,

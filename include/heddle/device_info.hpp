@@ -27,7 +27,8 @@ struct DeviceInfo {
   std::string name;  ///< the maker's name for it
   ComputeCapability compute_capability;
   DeviceLimits limits;
-  int processors = 0;  ///< multiprocessors, or worker threads
+  int driver_version = 0;  ///< of CUDA, as 1000 * major + 10 * minor; 0 on other devices
+  int processors = 0;      ///< multiprocessors, or worker threads
   // These are 0 on a GPU.
   int vector_bytes = 0;
   std::size_t l1_cache_bytes = 0;

@@ -11,6 +11,7 @@ namespace heddle {
 enum class ErrorCode {
   // InputError
   invalid_ptx,
+  invalid_source,  ///< CUDA C++ that does not compile
   invalid_kernel,  ///< a mistake made while tracing or building
   invalid_argument,
   invalid_launch,
@@ -25,6 +26,7 @@ enum class ErrorCode {
   // KernelError
   illegal_address,
   trap,
+  assertion,
   deadlock,
   time_limit,
   kernel_failed,

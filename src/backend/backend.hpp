@@ -58,7 +58,9 @@ struct Launch {
   Dim3 grid;
   Dim3 block;
   std::size_t dynamic_shared_bytes = 0;
-  std::vector<std::byte> arguments;             ///< laid out as the signature says
+  bool cooperative = false;  ///< all blocks are resident at once, and may wait for the whole grid
+  bool reaches_host_memory = false;  ///< the user's own, which is not the device's to guard
+  std::vector<std::byte> arguments;  ///< laid out as the signature says
   std::vector<std::shared_ptr<Memory>> memory;  ///< to be kept until the kernel has finished
 };
 

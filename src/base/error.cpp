@@ -49,6 +49,7 @@ const std::string& Error::log() const noexcept { return parts_->details.log; }
 void fail(ErrorCode code, std::string cause, ErrorDetails details) {
   switch (code) {
     case ErrorCode::invalid_ptx:
+    case ErrorCode::invalid_source:
     case ErrorCode::invalid_kernel:
     case ErrorCode::invalid_argument:
     case ErrorCode::invalid_launch:
@@ -62,6 +63,7 @@ void fail(ErrorCode code, std::string cause, ErrorDetails details) {
       throw UnavailableError(code, std::move(cause), std::move(details));
     case ErrorCode::illegal_address:
     case ErrorCode::trap:
+    case ErrorCode::assertion:
     case ErrorCode::deadlock:
     case ErrorCode::time_limit:
     case ErrorCode::kernel_failed: throw KernelError(code, std::move(cause), std::move(details));
