@@ -19,4 +19,6 @@ foreach(file IN LISTS examples)
   target_link_libraries(example_${name} PRIVATE heddle_scenarios)
   heddle_strict(example_${name})
   add_test(NAME examples/${name} COMMAND example_${name})
+  set_tests_properties(examples/${name} PROPERTIES
+    ENVIRONMENT HEDDLE_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endforeach()

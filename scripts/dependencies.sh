@@ -3,8 +3,8 @@
 
 # By Debian's names. `libllvm` stands for any version that the cpu device can load.
 build_packages=(g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libstb-dev
-  ccache libllvm)
-test_packages=(libgtest-dev libgmock-dev libxxhash-dev)
+  libxxhash-dev ccache libllvm)
+test_packages=(libgtest-dev libgmock-dev)
 opencl_packages=(ocl-icd-opencl-dev opencl-clhpp-headers)
 format_packages=(git clang-format-19 python3-venv)
 

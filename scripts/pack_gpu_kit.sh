@@ -21,6 +21,7 @@ for program in "$build"/bin/test_*; do
   strip -o "$kit/bin/${program##*/}" "$program"
   "$kit/bin/${program##*/}" --gtest_filter='*/cpu' --gtest_brief=1 >&2
 done
+rm -rf "$kit/test-cache"
 
 # That cache is keyed on nvcc's version, which is all that the tests then ask of nvcc.
 "$(sed -n 's/^HEDDLE_NVCC:[A-Z]*=//p' "$build/CMakeCache.txt")" --version >"$kit/nvcc-cache/version"

@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_path(HEDDLE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 set(HEDDLE_PYTHON python3 CACHE STRING "A Python that has scripts/requirements.txt")
 
 # Each test program reports its cases here, for scripts/run_tests.py to count.
@@ -24,7 +23,7 @@ function(heddle_test folder)
     return()
   endif()
   add_executable(${target} ${sources})
-  target_link_libraries(${target} PRIVATE test_support GTest::gtest_main)
+  target_link_libraries(${target} PRIVATE test_support)
   heddle_strict(${target})
   # Optimising the tests would double the time to build them.
   target_compile_options(${target} PRIVATE -O0)

@@ -34,6 +34,12 @@ def nvcc(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], str]:
     return compile_to_ptx
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _with_a_cache_of_their_own(programs: Path) -> None:
+    os.environ["HEDDLE_CACHE_DIR"] = str(programs.parent / "test-cache")
+    os.environ.pop("HEDDLE_CACHE_MIB", None)
+
+
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path: Path, programs: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
