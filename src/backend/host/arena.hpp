@@ -6,6 +6,7 @@
 
 #include "backend/backend.hpp"
 #include "backend/host/system.hpp"
+#include "base/fork.hpp"
 
 namespace heddle::host {
 
@@ -38,7 +39,7 @@ class Arena {
 
   AddressRange reservation_;
   std::uint64_t total_memory_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::map<std::uint64_t, std::uint64_t> free_;  // from start to size
   std::uint64_t cursor_ = 0;
   std::uint64_t live_count_ = 0;
