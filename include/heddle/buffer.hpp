@@ -12,6 +12,7 @@ template <Storable T>
 class View : public detail::BasicView<View<T>> {
  protected:
   friend class AnyView;
+  friend class Module;
   View(const Device& device, const Shape& shape, CallSite site)
       : detail::BasicView<View>(device, sizeof(T), shape, site) {}
   explicit View(const detail::Region& region) : detail::BasicView<View>(region) {}
@@ -54,5 +55,10 @@ class AnyView : public detail::BasicView<AnyView> {
 
   ElementType type_;
 };
+
+template <Storable T>
+View<T> Module::global(std::string_view name, CallSite site) const {
+  return View<T>(find_global(name, sizeof(T), site));
+}
 
 }  // namespace heddle

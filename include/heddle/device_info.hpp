@@ -46,6 +46,21 @@ struct LoadOptions {
   bool interpret = false;  ///< use the interpreter in place of compiled code
 };
 
+struct KernelAttributes {
+  std::size_t static_shared_bytes = 0;
+  std::size_t max_dynamic_shared_bytes = 0;
+  std::size_t local_bytes = 0;              ///< for each thread
+  std::size_t constant_bytes = 0;           ///< of its module
+  std::uint32_t max_threads_per_block = 0;  ///< on this device, within the launch bounds
+  std::uint32_t registers = 0;              ///< for each thread; 0 except on a GPU
+};
+
+/// How many blocks of one size a device keeps alive at once.
+struct Occupancy {
+  std::uint32_t blocks_per_processor = 0;
+  std::uint32_t resident_blocks = 0;  ///< in all: the largest cooperative grid
+};
+
 /// How a device runs a kernel at one block shape.
 struct ExecutionPlan {
   enum class Path : std::uint8_t { native, vector, interpreter };

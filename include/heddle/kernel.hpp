@@ -20,12 +20,11 @@ namespace heddle {
 namespace detail {
 struct LoadedKernel;
 struct LoadedModule;
+class Region;
 }  // namespace detail
 
-struct KernelAttributes {
-  std::size_t static_shared_bytes = 0;
-  std::uint32_t max_threads_per_block = 0;  ///< on this device, within the launch bounds
-};
+template <Storable T>
+class View;
 
 /// A kernel on a device, whose arguments are checked when it is launched.
 class AnyKernel {
@@ -33,6 +32,8 @@ class AnyKernel {
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const ptx::Signature& signature() const;
   [[nodiscard]] KernelAttributes attributes() const;
+  [[nodiscard]] Occupancy occupancy(Dim3 block, std::size_t shared_bytes = 0,
+                                    CallSite site = CallSite::here()) const;
 
   /// The grid and block that a launch would use. The grid is 0 where nothing would be launched.
   [[nodiscard]] LaunchShape shape_for(const Cover& cover) const;
@@ -73,6 +74,7 @@ class Module {
  public:
   [[nodiscard]] const std::vector<ptx::Signature>& signatures() const;
 
+  /// By its name in the PTX or in C++, or by one of the program's name expressions.
   [[nodiscard]] AnyKernel kernel(std::string_view name, CallSite site = CallSite::here()) const;
 
   template <class... Parameters>
@@ -81,9 +83,16 @@ class Module {
     return Kernel<Parameters...>(kernel(name, site), site);
   }
 
+  /// A `__device__` or `__constant__` variable, by its name in the PTX or by a name expression, as
+  /// a row of elements. It keeps the module alive.
+  template <Storable T>
+  [[nodiscard]] View<T> global(std::string_view name, CallSite site = CallSite::here()) const;
+
  private:
   friend detail::Access;
   explicit Module(detail::Handle<const detail::LoadedModule> loaded) : loaded_(std::move(loaded)) {}
+  [[nodiscard]] detail::Region find_global(std::string_view name, std::size_t element_bytes,
+                                           CallSite site) const;
 
   detail::Handle<const detail::LoadedModule> loaded_;
 };

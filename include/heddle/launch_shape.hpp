@@ -15,6 +15,9 @@ struct LaunchShape {
   Dim3 grid = {};
   Dim3 block = {0, 0, 0};        ///< must be given, so that `{4, 256}` is not taken for a grid
   std::size_t shared_bytes = 0;  ///< dynamic shared memory, for each block
+  /// All blocks are resident at once, so they may wait for the whole grid. The most that can be
+  /// is `Occupancy::resident_blocks`.
+  bool cooperative = false;
   CallSite site = CallSite::here();
 };
 

@@ -9,6 +9,8 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "heddle/device_info.hpp"
@@ -24,6 +26,19 @@ class Memory {
   [[nodiscard]] virtual std::uint64_t address() const = 0;
 };
 
+/// Memory that is part of something else, such as a module.
+class BorrowedMemory final : public Memory {
+ public:
+  BorrowedMemory(std::uint64_t address, std::shared_ptr<const void> owner)
+      : address_(address), owner_(std::move(owner)) {}
+
+  [[nodiscard]] std::uint64_t address() const override { return address_; }
+
+ private:
+  std::uint64_t address_;
+  std::shared_ptr<const void> owner_;
+};
+
 /// A place in an allocation.
 struct Place {
   std::shared_ptr<Memory> memory;
@@ -32,17 +47,19 @@ struct Place {
   [[nodiscard]] std::uint64_t address() const { return memory->address() + offset; }
 };
 
-struct KernelAttributes {
-  std::size_t static_shared_bytes = 0;
-  std::uint32_t max_threads_per_block = 0;
-};
-
 class Kernel {
  public:
   virtual ~Kernel() = default;
   [[nodiscard]] virtual KernelAttributes attributes() const = 0;
+  [[nodiscard]] virtual Occupancy occupancy(std::uint32_t threads,
+                                            std::size_t dynamic_shared_bytes) = 0;
   /// Does now whatever the first launch with this block would have to do.
   virtual ExecutionPlan prepare(Dim3 block) = 0;
+};
+
+struct Variable {
+  std::shared_ptr<Memory> memory;
+  std::size_t bytes = 0;
 };
 
 class Module {
@@ -50,6 +67,8 @@ class Module {
   virtual ~Module() = default;
   /// `signature` is one of the program's own.
   [[nodiscard]] virtual std::shared_ptr<Kernel> kernel(const ptx::Signature& signature) = 0;
+  /// A global or constant variable that the program defines.
+  [[nodiscard]] virtual std::optional<Variable> variable(const std::string& name) = 0;
 };
 
 /// A launch of at least one block.

@@ -19,6 +19,7 @@ struct LoadedModule {
   std::shared_ptr<backend::Module> module;
   std::string file;
   std::vector<ptx::Signature> signatures;
+  decltype(CompilerOutput::lowered_names) lowered_names;
 };
 
 struct LoadedKernel {
@@ -37,6 +38,10 @@ struct Access {
   }
   static AnyKernel wrap(LoadedKernel kernel) {
     return AnyKernel(Handle(std::make_shared<const LoadedKernel>(std::move(kernel))));
+  }
+  static Region wrap(Device device, std::shared_ptr<backend::Memory> memory,
+                     std::size_t element_bytes, Shape shape, CallSite site) {
+    return {std::move(device), std::move(memory), element_bytes, std::move(shape), site};
   }
 
   static backend::Device& unwrap(const Device& device) { return *device.device_; }

@@ -177,8 +177,12 @@ backend::Launch pack(const Device& device, const detail::LoadedKernel& kernel,
   }
   check_count(signature, arguments.size(), shape.site);
 
-  backend::Launch launch = {kernel.kernel, shape.grid, shape.block, shape.shared_bytes,
-                            std::vector<std::byte>(signature.argument_bytes)};
+  backend::Launch launch = {.kernel = kernel.kernel,
+                            .grid = shape.grid,
+                            .block = shape.block,
+                            .dynamic_shared_bytes = shape.shared_bytes,
+                            .cooperative = shape.cooperative};
+  launch.arguments.resize(signature.argument_bytes);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const BorrowedArgument& argument = arguments[i];
     check_type(signature, i, argument.type, shape.site);

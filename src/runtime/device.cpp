@@ -20,8 +20,9 @@ Module Device::load(const Program& program, const LoadOptions& options) const {
          {.location = Location(program.file()), .remedy = "Declare '.address_size 64'."});
   }
   std::shared_ptr<backend::Module> module = device_->load(program, options);
-  return detail::Access::wrap(
-      detail::LoadedModule{*this, std::move(module), program.file(), std::move(outline.kernels)});
+  return detail::Access::wrap(detail::LoadedModule{*this, std::move(module), program.file(),
+                                                   std::move(outline.kernels),
+                                                   program.compiler_output().lowered_names});
 }
 
 Module Device::load(const ptx::Module& module, const LoadOptions& options) const {

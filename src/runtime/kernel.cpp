@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "runtime/access.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/launch_shape.hpp"
+#include "runtime/names.hpp"
 
 namespace heddle {
 namespace {
@@ -15,38 +14,47 @@ namespace {
 /// The most that any GPU takes.
 constexpr std::size_t max_argument_bytes = 32'764;
 
-[[noreturn]] void fail_on_unknown_kernel(const detail::LoadedModule& module, std::string_view name,
-                                         CallSite site) {
-  std::vector<std::string_view> names;
-  names.reserve(module.signatures.size());
-  for (const ptx::Signature& signature : module.signatures) names.push_back(signature.name);
-  fail(ErrorCode::not_found, fmt::format("{} has no kernel '{}'", module.file, name),
-       {.location = site,
-        .remedy = names.empty() ? "It has no kernels."
-                                : fmt::format("Its kernels are: {}.", fmt::join(names, ", "))});
-}
-
 }  // namespace
 
 const std::vector<ptx::Signature>& Module::signatures() const { return loaded_->signatures; }
 
 AnyKernel Module::kernel(std::string_view name, CallSite site) const {
-  const auto signature = std::ranges::find(signatures(), name, &ptx::Signature::name);
-  if (signature == signatures().end()) fail_on_unknown_kernel(*loaded_, name, site);
-  if (signature->argument_bytes > max_argument_bytes) {
+  const ptx::Signature& signature = runtime::find_kernel(*loaded_, name, site);
+  if (signature.argument_bytes > max_argument_bytes) {
     fail(ErrorCode::limit_exceeded,
          fmt::format("kernel '{}' takes {} bytes of arguments, and the limit is {}", name,
-                     signature->argument_bytes, max_argument_bytes),
-         {.location = signature->location, .remedy = "Pass large data in a buffer."});
+                     signature.argument_bytes, max_argument_bytes),
+         {.location = signature.location, .remedy = "Pass large data in a buffer."});
   }
 
-  std::shared_ptr<backend::Kernel> kernel = loaded_->module->kernel(*signature);
-  const backend::KernelAttributes given = kernel->attributes();
-  const KernelAttributes attributes = {.static_shared_bytes = given.static_shared_bytes,
-                                       .max_threads_per_block = runtime::within_bounds(
-                                           given.max_threads_per_block, signature->bounds)};
+  std::shared_ptr<backend::Kernel> kernel = loaded_->module->kernel(signature);
+  KernelAttributes attributes = kernel->attributes();
+  attributes.max_threads_per_block =
+      runtime::within_bounds(attributes.max_threads_per_block, signature.bounds);
   return detail::Access::wrap(
-      detail::LoadedKernel{loaded_->device, std::move(kernel), *signature, attributes});
+      detail::LoadedKernel{loaded_->device, std::move(kernel), signature, attributes});
+}
+
+detail::Region Module::find_global(std::string_view name, std::size_t element_bytes,
+                                   CallSite site) const {
+  const std::string symbol = runtime::lowered_name(*loaded_, name);
+  // A driver would take a name to end at a null character.
+  std::optional<backend::Variable> variable =
+      symbol.find('\0') == std::string::npos ? loaded_->module->variable(symbol) : std::nullopt;
+  if (!variable) {
+    fail(ErrorCode::not_found,
+         fmt::format("{} has no global or constant variable '{}'", loaded_->file, name),
+         {.location = site,
+          .remedy = "A variable of a namespace or a template needs a name expression."});
+  }
+  if (variable->bytes % element_bytes != 0) {
+    fail(ErrorCode::invalid_argument,
+         fmt::format("variable '{}' has {} bytes, which are not elements of {} bytes", name,
+                     variable->bytes, element_bytes),
+         {.location = site});
+  }
+  return detail::Access::wrap(loaded_->device, std::move(variable->memory), element_bytes,
+                              variable->bytes / element_bytes, site);
 }
 
 const std::string& AnyKernel::name() const { return signature().name; }
@@ -54,6 +62,11 @@ const std::string& AnyKernel::name() const { return signature().name; }
 const ptx::Signature& AnyKernel::signature() const { return loaded_->signature; }
 
 KernelAttributes AnyKernel::attributes() const { return loaded_->attributes; }
+
+Occupancy AnyKernel::occupancy(Dim3 block, std::size_t shared_bytes, CallSite site) const {
+  runtime::check_shape(*loaded_, {.block = block, .shared_bytes = shared_bytes, .site = site});
+  return loaded_->kernel->occupancy(static_cast<std::uint32_t>(block.count()), shared_bytes);
+}
 
 LaunchShape AnyKernel::shape_for(const Cover& cover) const {
   return runtime::shape_for(*loaded_, cover);

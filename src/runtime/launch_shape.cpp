@@ -57,11 +57,21 @@ void check_block(const LoadedKernel& kernel, Dim3 block, CallSite site) {
 void check_shared(const LoadedKernel& kernel, std::size_t dynamic_bytes, CallSite site) {
   const DeviceInfo& device = kernel.device.info();
   const std::size_t static_bytes = kernel.attributes.static_shared_bytes;
-  const std::size_t limit = device.limits.shared_bytes;
-  if (static_bytes <= limit && dynamic_bytes <= limit - static_bytes) return;
+  const std::size_t room = kernel.attributes.max_dynamic_shared_bytes;
+  if (dynamic_bytes <= room) return;
   refuse(kernel, site,
          fmt::format("{} static and {} dynamic bytes of shared memory: {} allows {} in all",
-                     static_bytes, dynamic_bytes, device.id, limit));
+                     static_bytes, dynamic_bytes, device.id, static_bytes + room));
+}
+
+void check_cooperative(const LoadedKernel& kernel, const LaunchShape& shape) {
+  const auto threads = static_cast<std::uint32_t>(shape.block.count());
+  const std::uint32_t most = kernel.kernel->occupancy(threads, shape.shared_bytes).resident_blocks;
+  if (shape.grid.count() <= most) return;
+  refuse(kernel, shape.site,
+         fmt::format("a cooperative grid of {} blocks: {} keeps at most {} such blocks resident",
+                     shape.grid.count(), kernel.device.info().id, most),
+         "Take the grid from the kernel's occupancy, and let each block do more.");
 }
 
 /// Small counts get no smaller block, because `cpu` compiles a kernel anew for each block shape.
@@ -103,6 +113,7 @@ void check_shape(const LoadedKernel& kernel, const LaunchShape& shape) {
            fmt::format("a grid of {} blocks: {} allows at most {}", to_string(shape.grid),
                        device.id, to_string(device.limits.grid)));
   }
+  if (shape.cooperative) check_cooperative(kernel, shape);
 }
 
 LaunchShape shape_for(const LoadedKernel& kernel, const Cover& cover) {
@@ -113,7 +124,7 @@ LaunchShape shape_for(const LoadedKernel& kernel, const Cover& cover) {
   const Dim3 block = cover.block ? *cover.block : choose_block(kernel, cover.elements);
   check_block(kernel, block, cover.site);
   check_shared(kernel, cover.shared_bytes, cover.site);
-  if (std::min({x, y, z}) == 0) return {{0, 0, 0}, block, cover.shared_bytes, cover.site};
+  if (std::min({x, y, z}) == 0) return {{0, 0, 0}, block, cover.shared_bytes, false, cover.site};
 
   const DeviceInfo& device = kernel.device.info();
   const auto blocks = [&](std::int64_t count, std::uint32_t threads, std::uint32_t limit,
@@ -130,7 +141,7 @@ LaunchShape shape_for(const LoadedKernel& kernel, const Cover& cover) {
   const Dim3 limit = device.limits.grid;
   const Dim3 grid = {blocks(x, block.x, limit.x, 'x'), blocks(y, block.y, limit.y, 'y'),
                      blocks(z, block.z, limit.z, 'z')};
-  return {grid, block, cover.shared_bytes, cover.site};
+  return {grid, block, cover.shared_bytes, false, cover.site};
 }
 
 }  // namespace heddle::runtime

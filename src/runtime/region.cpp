@@ -83,12 +83,17 @@ void check_contiguous(const detail::Region& region, CallSite site) {
 
 namespace detail {
 
-Region::Region(Device device, std::size_t element_bytes, Shape shape, CallSite site)
+Region::Region(Device device, std::shared_ptr<backend::Memory> memory, std::size_t element_bytes,
+               Shape shape, CallSite site)
     : device_(std::move(device)),
+      memory_(std::move(memory)),
       element_bytes_(element_bytes),
       shape_(std::move(shape)),
       strides_(contiguous_strides(shape_)),
-      size_(checked_count(shape_, element_bytes, site)) {
+      size_(checked_count(shape_, element_bytes, site)) {}
+
+Region::Region(Device device, std::size_t element_bytes, Shape shape, CallSite site)
+    : Region(std::move(device), nullptr, element_bytes, std::move(shape), site) {
   if (empty()) return;
   try {
     memory_ = Access::unwrap(device_).allocate(size_bytes());

@@ -18,6 +18,13 @@ std::size_t used_bytes() {
   return used;
 }
 
+bool allows_shared(Handle function, std::size_t dynamic_bytes) {
+  const auto limit = state.dynamic_shared_limits.find(function);
+  return static_cast<int>(dynamic_bytes) <= (limit == state.dynamic_shared_limits.end()
+                                                 ? 49152 - state.kernel_shared_bytes
+                                                 : limit->second);
+}
+
 int wait_for_stream(const char* symbol, Handle stream, bool is_query) {
   return call_in_context(symbol, [&] {
     const Object& object = find(stream, Kind::stream);
@@ -68,7 +75,7 @@ int cuDeviceGetName(char* name, int room, int device) {
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
   // Each differs from the others, so that a mix-up shows.
   const std::map<int, int> values = {{1, 1024},       {2, 1000},  {3, 900},        {4, 64},
-                                     {5, 2147483647}, {6, 65535}, {7, 65000},      {8, 49152},
+                                     {5, 2147483647}, {6, 65535}, {7, 65000},      {97, 101376},
                                      {16, 108},       {75, 8},    {76, 6 + device}};
   return call(__func__, [&] {
     require(values.contains(attribute), "an unknown device attribute");
@@ -152,12 +159,31 @@ int cuModuleLoadDataEx(Handle* module, const char* text, unsigned count, const i
   }
   return call_in_context(__func__, [&] {
     state.loaded_texts.emplace_back(text);
+    if (state.loaded_texts.back() == "a cubin for another GPU") throw Failure{209};
     *module = create({.kind = Kind::module});
+    for (const auto& [name, size] : state.variables) {
+      state.objects[*module].variables[name] =
+          create({.kind = Kind::memory, .bytes = std::vector<std::byte>(size)});
+    }
   });
 }
 
 int cuModuleUnload(Handle module) {
-  return call_in_context(__func__, [&] { destroy(module, Kind::module); });
+  return call_in_context(__func__, [&] {
+    for (const auto& [name, address] : find(module, Kind::module).variables) {
+      destroy(address, Kind::memory);
+    }
+    destroy(module, Kind::module);
+  });
+}
+
+int cuModuleGetGlobal_v2(Handle* address, std::size_t* size, Handle module, const char* name) {
+  return call_in_context(__func__, [&] {
+    const auto& variables = find(module, Kind::module).variables;
+    if (!variables.contains(name)) throw Failure{500};
+    *address = variables.at(name);
+    *size = state.objects[*address].bytes.size();
+  });
 }
 
 int cuModuleGetFunction(Handle* function, Handle module, const char* name) {
@@ -171,8 +197,27 @@ int cuModuleGetFunction(Handle* function, Handle module, const char* name) {
 int cuFuncGetAttribute(int* value, int attribute, Handle function) {
   return call_in_context(__func__, [&] {
     find(state.functions[function].first, Kind::module);
-    require(attribute == 0 || attribute == 1, "an unknown function attribute");
-    *value = attribute == 0 ? state.kernel_max_threads : state.kernel_shared_bytes;
+    require(attribute >= 0 && attribute <= 4, "an unknown function attribute");
+    *value =
+        std::vector{state.kernel_max_threads, state.kernel_shared_bytes, 200, 300, 40}[attribute];
+  });
+}
+
+int cuFuncSetAttribute(Handle function, int attribute, int value) {
+  return call_in_context(__func__, [&] {
+    require(attribute == 8, "an unknown function attribute");
+    require(value + state.kernel_shared_bytes <= 101376, "more shared memory than there is");
+    state.dynamic_shared_limits[function] = value;
+  });
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Handle function, int threads,
+                                                std::size_t shared_bytes) {
+  return call_in_context(__func__, [&] {
+    const std::size_t by_memory = 102400 / (shared_bytes + state.kernel_shared_bytes + 1024);
+    *blocks = allows_shared(function, shared_bytes)
+                  ? std::min(1536 / threads, static_cast<int>(by_memory))
+                  : 0;
   });
 }
 
@@ -183,6 +228,7 @@ int cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned g
     const auto& [module, name] = state.functions[function];
     require(std::min({grid_x, grid_y, grid_z, block_x, block_y, block_z}) > 0, "an empty launch");
     require(extra == nullptr, "arguments in both forms");
+    require(allows_shared(function, shared_bytes), "shared memory without opting in");
     Launch launch = {find(module, Kind::module).device,
                      name,
                      {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes}};
@@ -199,6 +245,15 @@ int cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned g
     find(stream, Kind::stream).queue.push_back(std::move(work));
     state.launches.push_back(std::move(launch));
   });
+}
+
+int cuLaunchCooperativeKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                              unsigned block_x, unsigned block_y, unsigned block_z,
+                              unsigned shared_bytes, Handle stream, void** arguments) {
+  const int result = cuLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                                    shared_bytes, stream, arguments, nullptr);
+  if (result != 0) return result;
+  return call_in_context(__func__, [] { state.launches.back().cooperative = true; });
 }
 
 int cuStreamCreate(Handle* stream, unsigned flags) {

@@ -28,7 +28,8 @@ struct Object {
   std::vector<std::byte> bytes;  ///< of memory
   std::deque<Work> queue;        ///< of a stream
   std::uint64_t stream = 0;      ///< in which an event is waiting; 0 once it is done
-  double time = 0;               ///< at which an event was reached
+  std::map<std::string, std::uint64_t> variables;  ///< of a module: their addresses
+  double time = 0;                                 ///< at which an event was reached
 };
 
 struct Launch {
@@ -36,6 +37,7 @@ struct Launch {
   std::string kernel;
   std::vector<unsigned> shape;  ///< grid, block and shared bytes
   std::vector<std::vector<std::byte>> arguments;
+  bool cooperative = false;
 };
 
 struct State {
@@ -45,7 +47,8 @@ struct State {
   std::size_t memory_bytes = 1 << 20;
   int kernel_max_threads = 1024;
   int kernel_shared_bytes = 0;
-  std::vector<std::size_t> parameter_sizes;  ///< of the kernel that is to be launched
+  std::vector<std::size_t> parameter_sizes;      ///< of the kernel that is to be launched
+  std::map<std::string, std::size_t> variables;  ///< the sizes of those that each module has
   std::string compiler_log;
   std::map<std::string, int> results;  ///< what a function fails with, by its symbol
   int every_result = 0;                ///< what all fail with: a driver that is shutting down
@@ -60,6 +63,7 @@ struct State {
   std::uint64_t next_handle = 1 << 16;
   std::map<std::uint64_t, Object> objects;
   std::map<std::uint64_t, std::pair<std::uint64_t, std::string>> functions;  ///< module and name
+  std::map<std::uint64_t, int> dynamic_shared_limits;  ///< of the functions that have opted in
   std::map<int, int> retains;
   std::vector<std::string> loaded_texts;
   std::vector<Launch> launches;

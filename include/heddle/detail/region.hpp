@@ -37,6 +37,9 @@ class Region {
 
  private:
   friend Access;
+  /// Contiguous, in `memory`.
+  Region(Device device, std::shared_ptr<backend::Memory> memory, std::size_t element_bytes,
+         Shape shape, CallSite site);
   void summarise();
 
   Device device_;

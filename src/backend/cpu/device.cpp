@@ -30,7 +30,7 @@ class Device final : public backend::Device {
                    .limits = {.threads_per_block = most_threads,
                               .block = {most_threads, most_threads, 64},
                               .grid = {INT32_MAX, 65535, 65535},
-                              .shared_bytes = std::size_t{48} * 1024},
+                              .shared_bytes = most_shared_bytes(80)},
                    .processors = host::thread_count(),
                    .vector_bytes = host::vector_bytes(),
                    .l1_cache_bytes = host::cache_bytes(1),

@@ -1,26 +1,41 @@
 #include "backend/cpu/module.hpp"
 
+#include <algorithm>
 #include <mutex>
 
 #include "backend/cpu/compile.hpp"
 #include "backend/host/lower.hpp"
 #include "backend/host/queue.hpp"
 #include "base/fail.hpp"
+#include "base/fork.hpp"
 #include "base/rounding.hpp"
 
 namespace heddle::cpu {
 namespace {
 
+/// One host thread keeps this many blocks alive, and so can finish a cooperative grid alone.
+constexpr std::uint32_t most_cooperative_blocks = 256;
+
 class Kernel final : public host::Kernel {
  public:
-  Kernel(host::Code code, std::shared_ptr<const host::ModuleMemory> module, LoadOptions options)
+  Kernel(host::Code code, std::shared_ptr<const host::ModuleMemory> module, int target,
+         LoadOptions options)
       : code_(std::make_shared<const host::Code>(std::move(code))),
         module_(std::move(module)),
+        target_(target),
         options_(options) {}
 
-  [[nodiscard]] backend::KernelAttributes attributes() const override {
+  [[nodiscard]] KernelAttributes attributes() const override {
     return {.static_shared_bytes = code_->static_shared_bytes,
+            .max_dynamic_shared_bytes = most_shared_bytes(target_) - code_->static_shared_bytes,
+            .local_bytes = code_->frame_bytes,
+            .constant_bytes = module_->constant_bytes,
             .max_threads_per_block = most_threads};
+  }
+
+  Occupancy occupancy(std::uint32_t /*threads*/, std::size_t /*dynamic_shared_bytes*/) override {
+    const auto processors = static_cast<std::uint32_t>(host::thread_count());
+    return {std::max(most_cooperative_blocks / processors, 1U), most_cooperative_blocks};
   }
 
   ExecutionPlan prepare(Dim3 block) override { return executable(block)->plan(); }
@@ -36,8 +51,9 @@ class Kernel final : public host::Kernel {
  private:
   std::shared_ptr<const host::Code> code_;
   std::shared_ptr<const host::ModuleMemory> module_;
+  int target_;
   LoadOptions options_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::vector<std::shared_ptr<host::Executable>> executables_;  // one for each block shape
 };
 
@@ -68,10 +84,25 @@ class Module final : public backend::Module {
     const std::scoped_lock lock(mutex_);
     std::shared_ptr<Kernel>& kernel = kernels_[signature.name];
     if (!kernel) {
-      kernel = std::make_shared<Kernel>(
-          lower(module_, layout_, *module_.find(signature.name), file_), memory_, options_);
+      kernel =
+          std::make_shared<Kernel>(lower(module_, layout_, *module_.find(signature.name), file_),
+                                   memory_, module_.target.number, options_);
     }
     return kernel;
+  }
+
+  std::optional<backend::Variable> variable(const std::string& name) override {
+    const auto offset = layout_.offsets.find(name);
+    if (offset == layout_.offsets.end()) return std::nullopt;
+    const auto declared = std::ranges::find_if(module_.variables, [&](const ptx::Variable& each) {
+      return each.name == name && each.linkage != ptx::Linkage::external;
+    });
+    if (declared == module_.variables.end()) return std::nullopt;
+    const std::uint64_t start =
+        declared->space == ptx::Space::global ? memory_->globals : memory_->constants;
+    return backend::Variable{
+        std::make_shared<backend::BorrowedMemory>(start + offset->second, memory_),
+        declared->size()};
   }
 
  private:
@@ -80,7 +111,7 @@ class Module final : public backend::Module {
   host::ModuleLayout layout_;
   std::shared_ptr<const host::ModuleMemory> memory_;
   LoadOptions options_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::map<std::string, std::shared_ptr<Kernel>> kernels_;
 };
 

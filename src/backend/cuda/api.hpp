@@ -32,6 +32,7 @@ enum class Result : unsigned {
   no_binary_for_gpu = 209,
   invalid_ptx = 218,
   unsupported_ptx_version = 222,
+  not_found = 500,
   not_ready = 600,
 };
 
@@ -43,13 +44,20 @@ enum class DeviceAttribute : unsigned {
   max_grid_x = 5,
   max_grid_y = 6,
   max_grid_z = 7,
-  max_shared_bytes_per_block = 8,
   multiprocessors = 16,
   compute_capability_major = 75,
   compute_capability_minor = 76,
+  max_shared_bytes_by_opting_in = 97,
 };
 
-enum class FunctionAttribute : unsigned { max_threads_per_block = 0, static_shared_bytes = 1 };
+enum class FunctionAttribute : unsigned {
+  max_threads_per_block = 0,
+  static_shared_bytes = 1,
+  constant_bytes = 2,
+  local_bytes = 3,
+  registers = 4,
+  max_dynamic_shared_bytes = 8,
+};
 
 enum class JitOption : unsigned { error_log = 5, error_log_bytes = 6 };
 

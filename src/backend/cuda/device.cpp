@@ -46,7 +46,8 @@ DeviceInfo read_info(const Driver& driver, DeviceHandle device, int ordinal) {
           .limits = {.threads_per_block = count(max_threads_per_block),
                      .block = {count(max_block_x), count(max_block_y), count(max_block_z)},
                      .grid = {count(max_grid_x), count(max_grid_y), count(max_grid_z)},
-                     .shared_bytes = count(max_shared_bytes_per_block)},
+                     .shared_bytes = count(max_shared_bytes_by_opting_in)},
+          .driver_version = driver.version,
           .processors = get(multiprocessors)};
 }
 

@@ -75,7 +75,7 @@ void Queue::download(std::span<std::byte> to, const backend::Place& from) {
 }
 
 void Queue::launch(backend::Launch launch) {
-  static_cast<const Kernel&>(*launch.kernel).launch(launch, stream_.get());
+  static_cast<Kernel&>(*launch.kernel).launch(launch, stream_.get());
   {
     // Numbered after it is in the stream, so whatever waits for the stream later waits for it.
     const std::lock_guard lock(mutex_);

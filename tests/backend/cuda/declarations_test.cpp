@@ -75,6 +75,7 @@ static_assert(same(Result::no_device, CUDA_ERROR_NO_DEVICE));
 static_assert(same(Result::no_binary_for_gpu, CUDA_ERROR_NO_BINARY_FOR_GPU));
 static_assert(same(Result::invalid_ptx, CUDA_ERROR_INVALID_PTX));
 static_assert(same(Result::unsupported_ptx_version, CUDA_ERROR_UNSUPPORTED_PTX_VERSION));
+static_assert(same(Result::not_found, CUDA_ERROR_NOT_FOUND));
 static_assert(same(Result::not_ready, CUDA_ERROR_NOT_READY));
 
 using enum DeviceAttribute;
@@ -85,7 +86,8 @@ static_assert(same(max_block_z, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z));
 static_assert(same(max_grid_x, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X));
 static_assert(same(max_grid_y, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y));
 static_assert(same(max_grid_z, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z));
-static_assert(same(max_shared_bytes_per_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK));
+static_assert(same(max_shared_bytes_by_opting_in,
+                   CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
 static_assert(same(multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
 static_assert(same(compute_capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
 static_assert(same(compute_capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
@@ -93,6 +95,11 @@ static_assert(same(compute_capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABIL
 static_assert(same(FunctionAttribute::max_threads_per_block,
                    CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
 static_assert(same(FunctionAttribute::static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+static_assert(same(FunctionAttribute::constant_bytes, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES));
+static_assert(same(FunctionAttribute::local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+static_assert(same(FunctionAttribute::registers, CU_FUNC_ATTRIBUTE_NUM_REGS));
+static_assert(same(FunctionAttribute::max_dynamic_shared_bytes,
+                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
 static_assert(same(JitOption::error_log, CU_JIT_ERROR_LOG_BUFFER));
 static_assert(same(JitOption::error_log_bytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
 static_assert(same(stream_non_blocking, CU_STREAM_NON_BLOCKING));

@@ -35,7 +35,8 @@ TEST_F(FakeGpu, ListsGpusFirstAndOpensNoContext) {
   EXPECT_EQ(info.limits.threads_per_block, 1024U);
   EXPECT_EQ(info.limits.block, (Dim3{1000, 900, 64}));
   EXPECT_EQ(info.limits.grid, (Dim3{2147483647, 65535, 65000}));
-  EXPECT_EQ(info.limits.shared_bytes, 49152U);
+  EXPECT_EQ(info.limits.shared_bytes, 101376U);
+  EXPECT_EQ(info.driver_version, 12040);
   EXPECT_TRUE(gpu.retains.empty());
   HEDDLE_EXPECT_ERROR(Device::named("cuda:2"), device_unavailable, "the last is 'cuda:1'");
 }
@@ -80,8 +81,8 @@ TEST_F(FakeGpu, HeedsWhatTheDriverSaysOfAKernel) {
   EXPECT_EQ(scale.shape_for(cover(1000)).block, Dim3{128});
   HEDDLE_EXPECT_ERROR(stream.launch(scale, {.block = {129}}, true, nullptr, 1), invalid_launch,
                       "its registers allow at most 128");
-  HEDDLE_EXPECT_ERROR(stream.launch(scale, cover(1).with_shared_bytes(153), true, nullptr, 1),
-                      invalid_launch, "49000 static and 153 dynamic");
+  HEDDLE_EXPECT_ERROR(stream.launch(scale, cover(1).with_shared_bytes(52'377), true, nullptr, 1),
+                      invalid_launch, "49000 static and 52377 dynamic");
   EXPECT_TRUE(gpu.launches.empty());
 }
 
