@@ -18,3 +18,9 @@ heddle_strict(heddle)
 
 find_path(HEDDLE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(heddle SYSTEM PRIVATE ${HEDDLE_XXHASH_INCLUDE_DIR})
+
+if(PROJECT_IS_TOP_LEVEL)
+  # Where `./dev` installs NVRTC on a machine that has none.
+  set_source_files_properties(nvrtc/toolkit.cpp PROPERTIES COMPILE_DEFINITIONS
+    HEDDLE_DEV_NVRTC="${PROJECT_SOURCE_DIR}/build/nvidia/nvidia/cu13/lib")
+endif()

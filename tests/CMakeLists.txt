@@ -46,6 +46,7 @@ heddle_test(ptx)
 heddle_test(dsl)
 target_link_libraries(test_dsl PRIVATE heddle_scenarios)
 target_include_directories(test_dsl SYSTEM PRIVATE ${HEDDLE_STB_INCLUDE_DIR})
+heddle_test(nvrtc)
 heddle_test(backend/host)
 heddle_test(backend/cpu)
 heddle_test(backend/cuda)
@@ -59,6 +60,7 @@ set_tests_properties(runtime/variable_argument PROPERTIES
 
 add_subdirectory(fake_driver)
 add_dependencies(test_base fake_cuda)
+add_dependencies(test_nvrtc fake_cuda)
 add_dependencies(test_backend_cuda fake_cuda fake_cuda_old)
 find_file(HEDDLE_CUDA_STUB stubs/libcuda.so HINTS ${HEDDLE_CUDA_INCLUDE_DIR}/..
   PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})
@@ -66,4 +68,5 @@ target_compile_definitions(test_backend_cuda PRIVATE
   HEDDLE_CUDA_STUB="${HEDDLE_CUDA_STUB}" HEDDLE_CUDA_INCLUDE_DIR="${HEDDLE_CUDA_INCLUDE_DIR}")
 if(HEDDLE_CUDA_INCLUDE_DIR)
   target_include_directories(test_backend_cuda SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
+  target_include_directories(test_nvrtc SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
 endif()

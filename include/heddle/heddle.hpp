@@ -4,6 +4,7 @@
 
 #include "heddle/argument.hpp"
 #include "heddle/buffer.hpp"
+#include "heddle/cuda_program.hpp"
 #include "heddle/device.hpp"
 #include "heddle/dsl.hpp"
 #include "heddle/element_type.hpp"

@@ -12,7 +12,8 @@ struct LibrarySearch {
   std::vector<std::string> names;    ///< file names, the best first
   std::vector<std::string> folders;  ///< beyond the usual system, conda and pip places
   std::string remedy;
-  bool isolate = false;  ///< bind to its own symbols first, beside another copy of the library
+  std::string last_folder;  ///< tried after all others
+  bool isolate = false;     ///< bind to its own symbols first, beside another copy of the library
 };
 
 /// A library that stays loaded until the process ends.
@@ -20,6 +21,10 @@ class SharedLibrary {
  public:
   /// Fails with `ErrorCode::library_unavailable`, listing each attempt.
   [[nodiscard]] static SharedLibrary load(const LibrarySearch& search);
+
+  /// The real path of the library's file, found without loading it. It fails as `load` does.
+  [[nodiscard]] static std::string locate(const LibrarySearch& search);
+  [[nodiscard]] static SharedLibrary open(const std::string& file);
 
   /// The name or path by which it was loaded.
   [[nodiscard]] const std::string& path() const { return path_; }

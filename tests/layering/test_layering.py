@@ -24,10 +24,12 @@ PUBLIC_API_ONLY = {"ops", "examples", "bench"}
 
 # A public header belongs to the folder that it is named for, else to this table, else to `runtime`.
 OWNER_OF_HEADER = {
+    "cuda_program": "nvrtc",
     "device_info": "base",
     "dim3": "base",
     "error": "base",
     "exact_literal": "base",
+    "half": "base",
     "location": "base",
     "program": "base",
     "heddle": "ops",

@@ -8,6 +8,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "heddle/error.hpp"
+#include "nvrtc/toolkit.hpp"
+
 namespace heddle::test {
 namespace {
 
@@ -39,6 +42,14 @@ std::string cache_key(const std::string& nvcc, std::string_view source,
 
 std::optional<fs::path> find_nvcc() { return find_tool("HEDDLE_NVCC", HEDDLE_FOUND_NVCC); }
 std::optional<fs::path> find_ptxas() { return find_tool("HEDDLE_PTXAS", HEDDLE_FOUND_PTXAS); }
+
+bool has_nvrtc() {
+  try {
+    return !nvrtc::Toolkit::find().library.empty();
+  } catch (const UnavailableError&) {
+    return false;
+  }
+}
 
 std::string compile_with_nvcc(std::string_view source, const std::vector<std::string>& flags) {
   const std::string nvcc = required(find_nvcc(), "nvcc");

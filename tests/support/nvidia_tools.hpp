@@ -17,6 +17,9 @@ namespace heddle::test {
 /// Likewise, with `HEDDLE_PTXAS`.
 [[nodiscard]] std::optional<std::filesystem::path> find_ptxas();
 
+/// Whether `compile_cuda` has a compiler.
+[[nodiscard]] bool has_nvrtc();
+
 /// The output of `nvcc -ptx FLAGS kernel.cu`, cached in the build folder. Throws, with nvcc's
 /// log, if `source` does not compile.
 [[nodiscard]] std::string compile_with_nvcc(std::string_view source,
@@ -34,3 +37,4 @@ struct Assembly {
 
 #define HEDDLE_NEEDS_NVCC() HEDDLE_SKIP_UNLESS(heddle::test::find_nvcc(), "nvcc was not found")
 #define HEDDLE_NEEDS_PTXAS() HEDDLE_SKIP_UNLESS(heddle::test::find_ptxas(), "ptxas was not found")
+#define HEDDLE_NEEDS_NVRTC() HEDDLE_SKIP_UNLESS(heddle::test::has_nvrtc(), "NVRTC was not found")
