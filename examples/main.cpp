@@ -24,6 +24,9 @@ int main(int argc, char** argv) {
     options.terminal = isatty(STDOUT_FILENO) != 0;
     options.colour = options.terminal && (no_colour == nullptr || *no_colour == '\0');
     return heddle::examples::HEDDLE_EXAMPLE(heddle::Device::best(), options, std::cout) ? 0 : 1;
+  } catch (const heddle::UnavailableError& error) {
+    std::cerr << error.what() << '\n';
+    return 3;
   } catch (const std::exception& error) {
     // After a failed load, this has the compiler's log and the lines of PTX that the log names.
     std::cerr << error.what() << '\n';

@@ -8,6 +8,7 @@ std::span<const Scenario> scenarios() {
   static constexpr std::array all{
       Scenario{"gradient", "build a kernel, run it, see it", gradient},
       Scenario{"matmul", "a tiled matrix product in the DSL", matmul},
+      Scenario{"templates", "CUDA C++ at run time", templates},
   };
   return all;
 }

@@ -32,6 +32,9 @@ bool gradient(const Device& device, const ScenarioOptions& options, std::ostream
 KernelProgram<int, int, int, const float*, const float*, float*> matmul_program();
 bool matmul(const Device& device, const ScenarioOptions& options, std::ostream& out);
 
+/// Throws `UnavailableError` where there is no NVRTC.
+bool templates(const Device& device, const ScenarioOptions& options, std::ostream& out);
+
 /// Every scenario, in the order of the examples.
 std::span<const Scenario> scenarios();
 

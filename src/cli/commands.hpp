@@ -27,6 +27,29 @@ struct DemoOptions {
 };
 Status demo(const Device& device, const DemoOptions& options);
 
+/// How to compile a `.cu` file.
+struct CudaFlags {
+  std::optional<std::string> architecture;
+  std::vector<std::string> defines;
+  std::vector<std::string> include_paths;
+  std::vector<std::string> options;
+
+  bool operator==(const CudaFlags&) const = default;
+};
+
+struct CompileOptions {
+  std::string file;
+  std::vector<std::string> names;
+  std::optional<std::string> output;
+  CudaFlags cuda;
+};
+Status compile(const CompileOptions& options);
+
+struct CacheOptions {
+  bool clear = false;
+};
+Status cache(const CacheOptions& options);
+
 struct RunOptions {
   std::string file;
   std::vector<std::string> arguments;
@@ -34,7 +57,8 @@ struct RunOptions {
   Dim3 grid;
   Dim3 block;
   std::size_t shared_bytes = 0;
-  std::vector<std::string> cuda_options;  ///< of `--arch`, `-D` and `-I`
+  bool cooperative = false;
+  CudaFlags cuda;
   std::optional<double> timeout_seconds;
   std::optional<std::size_t> repeat;
   bool interpret = false;

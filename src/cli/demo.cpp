@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 
+#include "base/environment.hpp"
 #include "base/fail.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_files.hpp"
@@ -26,9 +26,16 @@ std::span<const Scenario> chosen_scenarios(const std::optional<std::string>& nam
        {.remedy = fmt::format("Choose one of: {}.", fmt::join(names, ", "))});
 }
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+/// False for a wrong result. Only a scenario that was asked for by name needs its library.
+bool run_or_skip(const Scenario& scenario, const Device& device,
+                 const examples::ScenarioOptions& options, bool may_skip) {
+  try {
+    return scenario.run(device, options, std::cout);
+  } catch (const UnavailableError& error) {
+    if (!may_skip || error.code() != ErrorCode::library_unavailable) throw;
+    std::cout << "Skipped: " << error.cause() << ". " << error.remedy() << '\n';
+    return true;
+  }
 }
 
 }  // namespace
@@ -40,13 +47,13 @@ Status demo(const Device& device, const DemoOptions& options) {
   const examples::ScenarioOptions scenario_options{
       .png_path = options.png,
       .terminal = terminal,
-      .colour = terminal && variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+      .colour = terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb"};
 
   Status status = Status::done;
   for (const Scenario& scenario : scenarios) {
     if (&scenario != &scenarios.front()) std::cout << '\n';
     std::cout << "== " << scenario.name << ": " << scenario.summary << '\n';
-    if (!scenario.run(device, scenario_options, std::cout)) {
+    if (!run_or_skip(scenario, device, scenario_options, !options.name)) {
       std::cerr << "heddle: error: scenario '" << scenario.name << "' gave a wrong result\n";
       status = Status::kernel_failed;
     }

@@ -1,10 +1,12 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "heddle/device.hpp"
+#include "nvrtc/library.hpp"
+#include "nvrtc/toolkit.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -33,6 +35,47 @@ Json to_json(const Device& device) {
           {"max_shared_bytes", info.limits.shared_bytes}};
 }
 
+Json nvrtc_status() {
+  try {
+    const nvrtc::Toolkit toolkit = nvrtc::Toolkit::find();
+    const std::string name = nvrtc::Library::load(toolkit.library).name();
+    const std::vector<std::string> folders(toolkit.include_folders.begin(),
+                                           toolkit.include_folders.end());
+    const std::string nvcc = toolkit.find_nvcc().value_or("");
+    return {{"available", true},
+            {"name", name},
+            {"library", toolkit.library.string()},
+            {"include_folders", folders},
+            {"nvcc", nvcc}};
+  } catch (const UnavailableError& error) {
+    return {{"available", false},
+            {"cause", error.cause()},
+            {"remedy", error.remedy()},
+            {"log", error.log()}};
+  }
+}
+
+void print_missing(const MissingBackend& missing) {
+  fmt::print("{:<8} not available: {}\n", missing.name, missing.cause);
+  if (!missing.remedy.empty()) fmt::print("{:<8} {}\n", "", missing.remedy);
+  std::istringstream log(missing.log);
+  for (std::string line; std::getline(log, line);) fmt::print("{:<8} {}\n", "", line);
+}
+
+void print_nvrtc(const Json& status) {
+  const auto text = [&](const char* key) { return status[key].get<std::string>(); };
+  if (!status["available"]) {
+    print_missing({"nvrtc", text("cause"), text("remedy"), text("log")});
+    return;
+  }
+  const auto folders = status["include_folders"].get<std::vector<std::string>>();
+  fmt::print("{:<8} {}, {}\n", "nvrtc", text("name"), text("library"));
+  fmt::print("{:<8} headers: {}\n", "",
+             folders.empty() ? "not found" : fmt::format("{}", fmt::join(folders, ", ")));
+  fmt::print("{:<8} nvcc, for files with host code: {}\n", "",
+             text("nvcc").empty() ? "not found" : text("nvcc"));
+}
+
 void print_as_json() {
   Json report = {{"devices", Json::array()}, {"missing", Json::array()}};
   for (const Device& device : Device::list()) report["devices"].push_back(to_json(device));
@@ -42,6 +85,7 @@ void print_as_json() {
                                  {"remedy", backend.remedy},
                                  {"log", backend.log}});
   }
+  report["nvrtc"] = nvrtc_status();
   print_json(report);
 }
 
@@ -57,12 +101,8 @@ void print_as_text() {
                info.name, "", capability_of(info), processors, gibibytes(memory.free_bytes),
                gibibytes(memory.total_bytes));
   }
-  for (const MissingBackend& backend : Device::missing()) {
-    fmt::print("{:<8} not available: {}\n", backend.name, backend.cause);
-    if (!backend.remedy.empty()) fmt::print("{:<8} {}\n", "", backend.remedy);
-    std::istringstream log(backend.log);
-    for (std::string line; std::getline(log, line);) fmt::print("{:<8} {}\n", "", line);
-  }
+  for (const MissingBackend& backend : Device::missing()) print_missing(backend);
+  print_nvrtc(nvrtc_status());
 }
 
 }  // namespace

@@ -65,6 +65,7 @@ KernelArguments::KernelArguments(Stream stream, const std::vector<std::string>& 
 }
 
 Argument KernelArguments::bind(std::string_view word, const std::string& what) {
+  if (word == "null") return nullptr;
   if (const std::size_t colon = word.find(':'); colon != npos) {
     const std::string_view kind = word.substr(0, colon);
     const std::string_view rest = word.substr(colon + 1);
@@ -79,8 +80,8 @@ Argument KernelArguments::bind(std::string_view word, const std::string& what) {
     }
   }
   refuse(what, "this is not a form of argument",
-         fmt::format("Write TYPE:VALUE, in:A.npy, out:C.npy:TYPE:SHAPE, inout:Y.npy:RESULT.npy or "
-                     "value:S.npy, where TYPE is one of {}.",
+         fmt::format("Write TYPE:VALUE, in:A.npy, out:C.npy:TYPE:SHAPE, inout:Y.npy:RESULT.npy, "
+                     "value:S.npy or null, where TYPE is one of {}.",
                      type_names));
 }
 

@@ -22,9 +22,10 @@ constexpr const char* run_footer = R"(One ARG for each parameter of the kernel, 
   out:C.npy:TYPE:64x48     a pointer to a new buffer, saved after the launch
   inout:Y.npy:RESULT.npy   a pointer to a copy of Y, saved as RESULT after the launch
   value:S.npy              the array's bytes, for a struct parameter
+  null                     a null pointer
 
 Example:
-  heddle run saxpy.ptx --grid 4 --block 256 f32:2.5 in:x.npy inout:y.npy:result.npy i32:1000)";
+  heddle run saxpy.cu --grid 4 --block 256 f32:2.5 in:x.npy inout:y.npy:result.npy i32:1000)";
 
 Dim3 parse_dim3(const std::string& text, const std::string& option) {
   std::vector<std::size_t> extents =
@@ -46,7 +47,9 @@ class CommandLine {
     add_devices();
     add_demo();
     add_run();
+    add_compile();
     add_verify();
+    add_cache();
   }
 
   Status execute(int argc, char** argv) {
@@ -81,6 +84,23 @@ class CommandLine {
     return *command.add_option_function<std::string>(name, take, summary)->type_name(form);
   }
 
+  /// An option that may be repeated. A list of CLI11's own would split `[a,b]`.
+  static void add_list(CLI::App& command, const std::string& name, const std::string& form,
+                       const std::string& summary, std::vector<std::string>& values) {
+    add_text(command, name, form, summary, [&values](const std::string& value) {
+      values.push_back(value);
+    }).trigger_on_parse();
+  }
+
+  static void add_cuda_flags(CLI::App& command, CudaFlags& flags, const std::string& by_default) {
+    add_text(command, "--arch", "sm_XX", "The architecture to compile for; else " + by_default,
+             [&flags](const std::string& name) { flags.architecture = name; });
+    add_list(command, "-D", "NAME[=VALUE]", "Define a macro", flags.defines);
+    add_list(command, "-I", "FOLDER", "Look for headers there", flags.include_paths);
+    add_list(command, "-X", "OPTION", "For NVRTC itself: -X--use_fast_math, -X-std=c++20",
+             flags.options);
+  }
+
   void add_device_option(CLI::App& command) {
     add_text(command, "--device", "NAME", "auto, cpu or cuda[:N]; else HEDDLE_DEVICE, else auto",
              [this](const std::string& name) { device_ = name; });
@@ -106,11 +126,11 @@ class CommandLine {
   }
 
   void add_run() {
-    CLI::App& command = add_command("run", "Launch a kernel of a .ptx file on .npy arrays",
+    CLI::App& command = add_command("run", "Launch a kernel of a .cu or .ptx file on .npy arrays",
                                     [this] { return run(device(), run_); });
-    command.add_option("file", run_.file, "PTX text")->type_name("FILE")->required();
+    command.add_option("file", run_.file, "CUDA C++ or PTX")->type_name("FILE")->required();
     command.add_option("arguments", run_.arguments, "See below")->type_name("ARG");
-    add_text(command, "--kernel", "NAME", "Optional where the file has one kernel",
+    add_text(command, "--kernel", "NAME", "Such as 'scan<float, 256>'; optional where there is one",
              [this](const std::string& name) { run_.kernel = name; });
     add_text(command, "--grid", "X[,Y[,Z]]", "Blocks; 1 by default",
              [this](const std::string& text) { run_.grid = parse_dim3(text, "--grid"); });
@@ -121,6 +141,7 @@ class CommandLine {
                run_.shared_bytes =
                    parse_count(text, 0, std::numeric_limits<std::uint32_t>::max(), "--shared");
              });
+    command.add_flag("--cooperative", run_.cooperative, "Let blocks wait for the whole grid");
     add_text(command, "--timeout", "SECONDS", "Stop a launch that takes longer",
              [this](const std::string& text) {
                run_.timeout_seconds = parse_positive(text, "--timeout");
@@ -132,9 +153,27 @@ class CommandLine {
     add_device_option(command);
     command.add_flag("--interpret", run_.interpret, "On cpu, use the interpreter");
     command.add_flag("--json", run_.json, "Print the device and the times as one JSON object");
-    // Known but not listed, so that a .cu file with these is told what to do.
-    command.add_option("--arch,-D,-I", run_.cuda_options)->allow_extra_args(false)->group("");
+    add_cuda_flags(command, run_.cuda, "the device's own");
     command.footer(run_footer);
+  }
+
+  void add_compile() {
+    CLI::App& command =
+        add_command("compile", "Compile CUDA C++ to PTX", [this] { return compile(compile_); });
+    command.add_option("file", compile_.file, "CUDA C++")->type_name("FILE")->required();
+    add_list(command, "--name", "EXPR", "Instantiate a template", compile_.names);
+    add_text(command, "-o", "FILE", "Write the PTX there, and list the lowered names",
+             [this](const std::string& path) { compile_.output = path; });
+    add_cuda_flags(command, compile_.cuda, "sm_80");
+    command.footer("Example:\n  heddle compile scan.cu --name 'scan<float, 256>' -o scan.ptx");
+  }
+
+  void add_cache() {
+    CLI::App& command = add_command("cache", "Show or empty the cache of compiled kernels",
+                                    [this] { return cache(cache_); });
+    add_text(command, "action", "", "Empty it", [this](const std::string& /*action*/) {
+      cache_.clear = true;
+    }).check(CLI::IsMember({"clear"}));
   }
 
   void add_verify() {
@@ -149,6 +188,8 @@ class CommandLine {
   DevicesOptions devices_;
   DemoOptions demo_;
   RunOptions run_;
+  CompileOptions compile_;
+  CacheOptions cache_;
   std::string verify_file_;
 };
 

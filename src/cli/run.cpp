@@ -9,23 +9,56 @@
 #include "cli/json.hpp"
 #include "cli/kernel_arguments.hpp"
 #include "cli/source_file.hpp"
+#include "cli/whole_lines.hpp"
 #include "heddle/stream.hpp"
 
 namespace heddle::cli {
 namespace {
 
+Program program_for(const Device& device, const RunOptions& options) {
+  if (!is_cuda_source(options.file)) {
+    if (options.cuda != CudaFlags{}) {
+      fail(ErrorCode::invalid_argument, "--arch, -D, -I and -X do not apply to PTX",
+           {.location = Location(options.file), .remedy = "The name of CUDA C++ ends in .cu."});
+    }
+    return read_program(options.file);
+  }
+  std::vector<std::string> names;
+  if (options.kernel && options.kernel->find('<') != std::string::npos) names = {*options.kernel};
+  Program program = read_cuda(options.file, options.cuda, std::move(names)).compile(device.info());
+  print_log(program);
+  return program;
+}
+
 AnyKernel chosen_kernel(const Module& module, const RunOptions& options) {
   const CallSite whole_file{options.file.c_str()};
-  if (options.kernel) return module.kernel(*options.kernel, whole_file);
-  std::vector<std::string_view> names;
-  for (const ptx::Signature& signature : module.signatures()) names.push_back(signature.name);
-  if (names.empty()) fail(ErrorCode::not_found, "the file has no kernel", {.location = whole_file});
-  if (names.size() > 1) {
-    fail(ErrorCode::invalid_argument, fmt::format("the file has {} kernels", names.size()),
-         {.location = whole_file,
-          .remedy = fmt::format("Choose one with --kernel: {}.", fmt::join(names, ", "))});
+  std::vector<std::string> names;
+  for (const ptx::Signature& signature : module.signatures()) {
+    names.push_back(signature.name);
   }
-  return module.kernel(names.front(), whole_file);
+  if (options.kernel) {
+    try {
+      return module.kernel(*options.kernel, whole_file);
+    } catch (const InputError& error) {
+      if (error.code() != ErrorCode::not_found) throw;
+    }
+  } else if (names.size() == 1) {
+    return module.kernel(module.signatures().front().name, whole_file);
+  }
+
+  std::vector<std::string> remedies;
+  if (!names.empty()) {
+    remedies.push_back(fmt::format("Choose one with --kernel: {}.", fmt::join(names, ", ")));
+  }
+  if (is_cuda_source(options.file) && (options.kernel || names.empty())) {
+    remedies.push_back(fmt::format("A template needs its arguments, as in --kernel '{}<float>'.",
+                                   options.kernel.value_or("scale")));
+  }
+  fail(options.kernel || names.empty() ? ErrorCode::not_found : ErrorCode::invalid_argument,
+       options.kernel  ? fmt::format("the file has no kernel '{}'", *options.kernel)
+       : names.empty() ? "the file has no kernel"
+                       : fmt::format("the file has {} kernels", names.size()),
+       {.location = whole_file, .remedy = fmt::format("{}", fmt::join(remedies, " "))});
 }
 
 void wait_within(const Stream& stream, double seconds, CallSite entry) {
@@ -41,7 +74,13 @@ void wait_within(const Stream& stream, double seconds, CallSite entry) {
 /// The milliseconds of each launch, apart from a warm-up.
 std::vector<double> time_launches(const Stream& stream, const AnyKernel& kernel, CallSite entry,
                                   const KernelArguments& arguments, const RunOptions& options) {
-  const LaunchShape shape{options.grid, options.block, options.shared_bytes, entry};
+  const LaunchShape shape{.grid = options.grid,
+                          .block = options.block,
+                          .shared_bytes = options.shared_bytes,
+                          .cooperative = options.cooperative,
+                          .site = entry};
+  std::optional<WholeLines> before_report;
+  if (options.json || options.repeat) before_report.emplace();
   const auto launch = [&] {
     const Event start = stream.record();
     stream.launch(kernel, shape, arguments.values());
@@ -72,16 +111,13 @@ std::string_view name_of(ExecutionPlan::Path path) {
 }  // namespace
 
 Status run(const Device& device, const RunOptions& options) {
-  const Program program = read_program(options.file);
-  if (!options.cuda_options.empty()) {
-    fail(ErrorCode::invalid_argument, "--arch, -D and -I do not apply to PTX",
-         {.location = Location(options.file)});
-  }
-
   const auto start = std::chrono::steady_clock::now();
+  const Program program = program_for(device, options);
   const AnyKernel kernel =
       chosen_kernel(device.load(program, {.interpret = options.interpret}), options);
-  const CallSite entry{options.file.c_str(), kernel.signature().location.line};
+  // The entry's line is one of the PTX.
+  const CallSite entry{options.file.c_str(),
+                       is_cuda_source(options.file) ? 0 : kernel.signature().location.line};
   kernel.prepare(options.block, entry);
   const std::chrono::duration<double, std::milli> compile_time =
       std::chrono::steady_clock::now() - start;

@@ -19,21 +19,47 @@ constexpr std::size_t max_source_bytes = std::size_t{128} << 20;
        {.location = Location(path)});
 }
 
-}  // namespace
-
-Program read_program(const std::string& path) {
-  std::filesystem::path name = path;
-  if (name.extension() == ".cu" || name.extension() == ".CU") {
-    fail(ErrorCode::unsupported, "this is CUDA C++, and Heddle reads PTX",
-         {.location = Location(path),
-          .remedy = fmt::format("Compile it first: nvcc -ptx {} -o {}", path,
-                                name.replace_extension(".ptx").string())});
-  }
+std::string read_source(const std::string& path) {
   InputFile file(path);
   if (file.remaining().value_or(0) > max_source_bytes) refuse_size(path);
   std::string text = file.read(max_source_bytes);
   if (!file.read(1).empty()) refuse_size(path);
-  return Program(std::move(text), path);
+  return text;
+}
+
+}  // namespace
+
+bool is_cuda_source(const std::string& path) {
+  const std::filesystem::path extension = std::filesystem::path(path).extension();
+  return extension == ".cu" || extension == ".CU" || extension == ".cuh";
+}
+
+Program read_program(const std::string& path) {
+  if (is_cuda_source(path)) {
+    const std::filesystem::path output = std::filesystem::path(path).replace_extension(".ptx");
+    fail(ErrorCode::unsupported, "this is CUDA C++, not PTX",
+         {.location = Location(path),
+          .remedy =
+              fmt::format("Compile it first: heddle compile {} -o {}", path, output.string())});
+  }
+  return Program(read_source(path), path);
+}
+
+CudaProgram read_cuda(const std::string& path, const CudaFlags& flags,
+                      std::vector<std::string> names) {
+  if (flags.architecture == "") fail(ErrorCode::invalid_argument, "--arch is empty");
+  std::string source = read_source(path);
+  return compile_cuda(std::move(source), {.file = path,
+                                          .names = std::move(names),
+                                          .defines = flags.defines,
+                                          .include_paths = flags.include_paths,
+                                          .architecture = flags.architecture.value_or(""),
+                                          .options = flags.options});
+}
+
+void print_log(const Program& program) {
+  const std::string& log = program.compiler_output().log;
+  if (!log.empty()) fmt::print(stderr, "{}{}", log, log.ends_with('\n') ? "" : "\n");
 }
 
 }  // namespace heddle::cli
