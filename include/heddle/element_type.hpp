@@ -7,17 +7,9 @@
 #include <string_view>
 #include <type_traits>
 
+#include "heddle/half.hpp"
+
 namespace heddle {
-
-/// An IEEE half-precision number, as storage.
-struct Half {
-  std::uint16_t bits;
-};
-
-/// A bfloat16 number, as storage.
-struct BFloat16 {
-  std::uint16_t bits;
-};
 
 enum class ElementType : std::uint8_t { i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
 
