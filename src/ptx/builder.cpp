@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <deque>
-#include <unordered_map>
 #include <utility>
 
-#include "base/fail.hpp"
+#include "ptx/builder_draft.hpp"
 #include "ptx/check_operands.hpp"
 #include "ptx/requirements.hpp"
 #include "ptx/table.hpp"
@@ -16,46 +14,9 @@
 
 namespace heddle::ptx {
 
-struct detail::KernelDraft {
-  Function function;
-  std::unordered_map<std::string, Variable> variables;    // parameters too
-  std::vector<std::optional<std::uint32_t>> label_order;  // once placed
-  std::uint32_t labels_placed = 0;
-  SourceLine source;
-};
-
-struct detail::ModuleDraft {
-  ModuleOptions options;
-  Module module;  // without its functions
-  std::deque<KernelDraft> functions;
-  std::unordered_map<std::string, Form> forms;
-
-  [[nodiscard]] const Function* function(const std::string& name) const {
-    const auto found =
-        std::ranges::find_if(functions, [&](auto& f) { return f.function.name == name; });
-    return found == functions.end() ? nullptr : &found->function;
-  }
-
-  [[nodiscard]] const Variable* variable(const std::string& name) const {
-    const auto found = std::ranges::find(module.variables, name, &Variable::name);
-    return found == module.variables.end() ? nullptr : &*found;
-  }
-
-  int file_number(std::string_view file) {
-    for (const auto& [number, name] : module.files) {
-      if (name == file) return number;
-    }
-    const int number = static_cast<int>(module.files.size()) + 1;
-    module.files[number] = file;
-    return number;
-  }
-};
-
 namespace {
 
-[[noreturn]] void refuse(std::string cause, CallSite site) {
-  fail(ErrorCode::invalid_kernel, std::move(cause), {.location = site});
-}
+using detail::refuse;
 
 bool is_plain_name(std::string_view name) {
   return is_identifier(name) && name.find_first_of("%$") == std::string_view::npos;
@@ -269,13 +230,8 @@ Builder::Builder(const ModuleOptions& options) : draft_(std::make_shared<detail:
 
 KernelBuilder Builder::kernel(std::string_view name, CallSite site) {
   check_plain_name(name, "kernel", site);
-  if (name == "WARP_SZ" || name == "function_name" || name == "inlined_at") {
-    refuse(quoted(name) + " cannot name a kernel: PTX reserves it", site);
-  }
   Function function{.name = std::string(name)};
-  if (draft_->function(function.name) != nullptr || draft_->variable(function.name) != nullptr) {
-    refuse("the module already has " + quoted(name), site);
-  }
+  check_is_free(*draft_, function.name, "kernel", site);
   return {draft_, &draft_->functions.emplace_back(detail::KernelDraft{std::move(function)})};
 }
 
@@ -287,20 +243,14 @@ void Builder::add(const Module& other, CallSite site) {
   if (other.address_size != draft_->options.address_size) {
     refuse("the two modules have different address sizes", site);
   }
-  // Declarations of one external thing may be repeated.
-  for (const Variable& variable : other.variables) {
-    const Variable* known = draft_->variable(variable.name);
-    if (known != nullptr && (*known != variable || variable.linkage != Linkage::external)) {
-      refuse_clash(variable.name);
-    }
-  }
   for (const Function& function : other.functions) {
     const Function* known = draft_->function(function.name);
     if (known != nullptr && (*known != function || function.has_body)) refuse_clash(function.name);
+    if (draft_->variable(function.name) != nullptr) refuse_clash(function.name);
   }
 
-  for (const Variable& variable : other.variables) {
-    if (draft_->variable(variable.name) == nullptr) draft_->module.variables.push_back(variable);
+  for (Variable& variable : new_variables(*draft_, other.variables, site)) {
+    draft_->module.variables.push_back(std::move(variable));
   }
   for (const Function& function : other.functions) {
     if (!function.has_body && draft_->function(function.name) != nullptr) continue;

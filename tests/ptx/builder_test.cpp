@@ -99,6 +99,14 @@ TEST(Builder, MistakesAreRefusedAtTheCallersLine) {
                       "'a b' cannot name a parameter");
   HEDDLE_EXPECT_ERROR(builder.kernel("k"), invalid_kernel, "already has 'k'");
   HEDDLE_EXPECT_ERROR(builder.add(builder.finish()), invalid_kernel, "already has a different 'k'");
+  const Variable own{.name = "own", .type = Type::u32};
+  k.module_variable(own);
+  HEDDLE_EXPECT_ERROR(k.module_variable(own), invalid_kernel, "already has a different 'own'");
+  HEDDLE_EXPECT_ERROR(k.module_variable({.name = "tile", .space = Space::shared}), invalid_kernel,
+                      "global or constant");
+  HEDDLE_EXPECT_ERROR(k.call_external("own", {}), invalid_kernel, "already has 'own'");
+  HEDDLE_EXPECT_ERROR(k.emit_text("neg.f32 %0, %0;", std::array{TextOperand{x}}), invalid_kernel,
+                      "builder_test.cpp:", "writes %0");
   k.branch(label);
   HEDDLE_EXPECT_ERROR(builder.finish(), invalid_kernel, "lost", "never placed");
   k.place(label);

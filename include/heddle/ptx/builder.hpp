@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +24,12 @@ struct ArrayOptions {
   Type type = Type::b8;
   std::uint64_t count = 1;
   std::uint32_t alignment = 0;  ///< 0 for that of the type
+};
+
+/// What `%0`, `%1` and so on stand for in `KernelBuilder::emit_text`.
+struct TextOperand {
+  Register reg;
+  bool is_writable = false;
 };
 
 namespace detail {
@@ -46,6 +53,8 @@ class KernelBuilder {
   Symbol array(const ArrayOptions& options, CallSite site = CallSite::here());
   /// The shared memory whose size the launch gives, aligned to 16 bytes.
   Symbol dynamic_shared();
+  /// Declares a variable of the module, in global or constant memory, unless it has the same one.
+  Symbol module_variable(const Variable& variable, CallSite site = CallSite::here());
 
   /// A new label, to be placed exactly once. The name is a hint.
   Label make_label(std::string_view name = "label");
@@ -56,6 +65,13 @@ class KernelBuilder {
             CallSite site = CallSite::here());
   void emit_if(Guard guard, std::string_view form, std::vector<Operand> operands = {},
                CallSite site = CallSite::here());
+  /// Parses statements and adds them: `emit_text("add.s32 %0, %0, 1;", ...)`. Their labels and the
+  /// registers that they declare are their own.
+  void emit_text(std::string_view text, std::span<const TextOperand> operands = {},
+                 CallSite site = CallSite::here());
+  /// Calls a function that the device has, such as `vprintf`, and declares it.
+  void call_external(std::string_view name, std::span<const Register> arguments,
+                     std::optional<Register> result = {}, CallSite site = CallSite::here());
   void branch(Label label, CallSite site = CallSite::here());
   void branch_if(Guard guard, Label label, CallSite site = CallSite::here());
 
@@ -82,7 +98,8 @@ class Builder {
   /// Starts a kernel. `name` must be an identifier that the module does not have yet.
   KernelBuilder kernel(std::string_view name, CallSite site = CallSite::here());
 
-  /// Copies in the kernels, functions and variables of another module.
+  /// Copies in the kernels, functions and variables of another module. A variable that both
+  /// declare alike, and not as internal, becomes one.
   void add(const Module& other, CallSite site = CallSite::here());
 
   /// The verified module as it stands. A kernel that does not end in `ret` gets one.
