@@ -69,20 +69,8 @@ Spelling spelling_of(Operation operation) {
     case Operation::fast_sin: return {"", "sin.approx"};
     case Operation::fast_cos: return {"", "cos.approx"};
     case Operation::fast_tanh: return {"", "tanh.approx"};
+    default: fail_internally("an operation has no spelling");
   }
-  fail_internally("an operation has no spelling");
-}
-
-std::string form_of(const Spelling& spelling, Type type) {
-  if (is_floating(type)) {
-    const std::string form = typed(spelling.floating, type);
-    return (spelling.flags & Spelling::two_types) != 0 ? typed(form, type) : form;
-  }
-  if (type == Type::pred) return typed(spelling.integer, type);
-  TypeKind kind = ptx::kind_of(type);
-  if ((spelling.flags & Spelling::untyped) != 0) kind = TypeKind::bits;
-  if ((spelling.flags & Spelling::as_signed) != 0) kind = TypeKind::signed_integer;
-  return typed(spelling.integer, ptx::type_of(kind, ptx::bits_of(promoted(type))));
 }
 
 /// PTX takes a 32-bit count, and shifts everything out for one above the width.
@@ -128,14 +116,33 @@ void arrange(Tracer& tracer, Operation operation, std::vector<Value>& operands) 
 
 }  // namespace
 
+std::string form_of(Operation operation, Type type) {
+  const Spelling spelling = spelling_of(operation);
+  if (is_floating(type)) {
+    const std::string form = typed(spelling.floating, type);
+    return (spelling.flags & Spelling::two_types) != 0 ? typed(form, type) : form;
+  }
+  if (type == Type::pred) return typed(spelling.integer, type);
+  TypeKind kind = ptx::kind_of(type);
+  if ((spelling.flags & Spelling::untyped) != 0) kind = TypeKind::bits;
+  if ((spelling.flags & Spelling::as_signed) != 0) kind = TypeKind::signed_integer;
+  return typed(spelling.integer, ptx::type_of(kind, ptx::bits_of(promoted(type))));
+}
+
 Value operate(Tracer& tracer, Operation operation, std::vector<Value> operands) {
   const Type type = operands[operation == Operation::select ? 1 : 0].type;
   if (type == Type::pred) {
     if (const auto result = operate_on_predicates(tracer, operation, operands)) return *result;
   }
+  if (is_short_float(type)) {
+    if (const auto result = emulate_short_floats(tracer, operation, operands)) return *result;
+  }
+  if (operation >= Operation::exp && operation <= Operation::pow) {
+    return elementary(tracer, operation, operands);
+  }
   arrange(tracer, operation, operands);
   const Spelling spelling = spelling_of(operation);
-  const std::string form = form_of(spelling, type);
+  const std::string form = form_of(operation, type);
   if ((spelling.flags & Spelling::compares) != 0) return tracer.compute(Type::pred, form, operands);
   if ((spelling.flags & Spelling::wraps) != 0 && promoted(type) != type) {
     return resize(tracer, type, tracer.compute(promoted(type), form, operands));
@@ -145,9 +152,7 @@ Value operate(Tracer& tracer, Operation operation, std::vector<Value> operands) 
 
 Value operate(Operation operation, std::initializer_list<Source> operands) {
   Tracer& tracer = Tracer::at(operands.begin()->site);
-  std::vector<Value> values;
-  for (const Source& source : operands) values.push_back(read(tracer, source));
-  return operate(tracer, operation, std::move(values));
+  return operate(tracer, operation, read(tracer, operands));
 }
 
 }  // namespace heddle::detail

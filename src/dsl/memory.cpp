@@ -1,4 +1,4 @@
-#include "heddle/dsl/memory.hpp"
+#include "dsl/memory.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,6 @@
 #include <bit>
 #include <cstdlib>
 #include <utility>
-
-#include "dsl/tracer.hpp"
 
 namespace heddle::detail {
 namespace {
@@ -18,8 +16,6 @@ using ptx::Type;
 // What a GPU gives a block in static shared memory, and a thread in local memory.
 constexpr std::int64_t shared_limit = std::int64_t{48} * 1024;
 constexpr std::int64_t local_limit = std::int64_t{512} * 1024;
-
-Type stored_type(Type type) { return type == Type::pred ? Type::u8 : type; }
 
 /// `index * stride + offset`, for a constant index.
 std::int64_t fold(const Tracer& tracer, Value index, std::int64_t stride, std::int64_t offset) {
@@ -63,15 +59,6 @@ Pointer advance(Tracer& tracer, Pointer pointer, Value index, std::int64_t strid
   return pointer;
 }
 
-/// The base with the offset added in.
-Value whole_address(Tracer& tracer, const Pointer& pointer) {
-  tracer.check(pointer.base);
-  if (pointer.offset == 0) return pointer.base;
-  const Type type = pointer.space == Space::shared ? Type::s32 : Type::s64;
-  const Value offset = resize(tracer, type, constant(pointer.offset));
-  return tracer.compute_once(pointer.base.type, typed("add", type), {pointer.base, offset});
-}
-
 void check_access(const Tracer& tracer, const Tracer::Array& array, std::int64_t offset, int size) {
   if (offset < 0 || (array.bytes && offset > *array.bytes - size)) {
     tracer.refuse(fmt::format("an access of {} bytes at byte {} is outside the array '{}'{}", size,
@@ -84,21 +71,9 @@ void check_access(const Tracer& tracer, const Tracer::Array& array, std::int64_t
   }
 }
 
-/// The address operand for an access of `size` bytes.
-ptx::Address address(Tracer& tracer, const Pointer& pointer, int size) {
-  const Tracer::Array* array = tracer.array_of(pointer.base);
-  if (array != nullptr) check_access(tracer, *array, pointer.offset, size);
-  if (!std::in_range<std::int32_t>(pointer.offset)) {
-    if (pointer.space != Space::global) tracer.refuse("this constant index is beyond any array");
-    return {tracer.in_register(whole_address(tracer, pointer)), 0};
-  }
-  if (array != nullptr) return {array->symbol, pointer.offset};
-  return {tracer.in_register(pointer.base), pointer.offset};
-}
-
 std::string access_form(std::string_view opcode, Space space, std::size_t count, Type type) {
   const std::string vector = count > 1 ? fmt::format(".v{}", count) : "";
-  return typed(fmt::format("{}.{}{}", opcode, ptx::name_of(space), vector), type);
+  return typed(fmt::format("{}.{}{}", opcode, ptx::name_of(space), vector), stored_type(type));
 }
 
 ptx::Operand registers_of(Tracer& tracer, std::span<const Value> values) {
@@ -110,17 +85,19 @@ ptx::Operand registers_of(Tracer& tracer, std::span<const Value> values) {
 
 int size_of(Type type, std::size_t count) { return ptx::size_of(type) * static_cast<int>(count); }
 
-void emit_load(Tracer& tracer, const Pointer& pointer, Type type, std::span<Value> values) {
+void emit_load(Tracer& tracer, std::string_view stem, const Pointer& pointer, Type type,
+               std::span<Value> values) {
   const ptx::Address from = address(tracer, pointer, size_of(type, values.size()));
   for (Value& value : values) value = tracer.make_value(type);
-  tracer.emit(access_form("ld", pointer.space, values.size(), type),
+  tracer.emit(access_form(stem, pointer.space, values.size(), type),
               {registers_of(tracer, values), from});
 }
 
-void emit_store(Tracer& tracer, const Pointer& pointer, std::span<const Value> values) {
+void emit_store(Tracer& tracer, std::string_view stem, const Pointer& pointer,
+                std::span<const Value> values) {
   const Type type = values.front().type;
   const ptx::Address to = address(tracer, pointer, size_of(type, values.size()));
-  tracer.emit(access_form("st", pointer.space, values.size(), type),
+  tracer.emit(access_form(stem, pointer.space, values.size(), type),
               {to, registers_of(tracer, values)});
 }
 
@@ -130,26 +107,58 @@ Pointer locate(Tracer& tracer, const Place& place) {
 
 }  // namespace
 
-Value load(Tracer& tracer, const Place& place) {
+Type stored_type(Type type) {
+  if (type == Type::pred) return Type::u8;
+  return is_short_float(type) ? bits_type(type) : type;
+}
+
+Value whole_address(Tracer& tracer, const Pointer& pointer) {
+  tracer.check(pointer.base);
+  if (pointer.offset == 0) return pointer.base;
+  const Type type = pointer.space == Space::shared ? Type::s32 : Type::s64;
+  const Value offset = resize(tracer, type, constant(pointer.offset));
+  return tracer.compute_once(pointer.base.type, typed("add", type), {pointer.base, offset});
+}
+
+ptx::Address address(Tracer& tracer, const Pointer& pointer, int size) {
+  const Tracer::Array* array = tracer.array_of(pointer.base);
+  if (array != nullptr) check_access(tracer, *array, pointer.offset, size);
+  if (!std::in_range<std::int32_t>(pointer.offset)) {
+    if (pointer.space != Space::global) tracer.refuse("this constant index is beyond any array");
+    return {tracer.in_register(whole_address(tracer, pointer)), 0};
+  }
+  if (array != nullptr) return {array->symbol, pointer.offset};
+  return {tracer.in_register(pointer.base), pointer.offset};
+}
+
+Value load_from(Tracer& tracer, const Pointer& pointer, Type type, std::string_view stem) {
   Value value;
-  emit_load(tracer, locate(tracer, place), stored_type(place.type), {&value, 1});
-  return place.type == Type::pred ? to_predicate(tracer, value) : value;
+  emit_load(tracer, stem, pointer, type == Type::pred ? Type::u8 : type, {&value, 1});
+  return type == Type::pred ? to_predicate(tracer, value) : value;
+}
+
+void store_to(Tracer& tracer, const Pointer& pointer, Value value, std::string_view stem) {
+  const Value stored = value.type == Type::pred ? to_byte(tracer, value) : value;
+  emit_store(tracer, stem, pointer, {&stored, 1});
+}
+
+Value load(Tracer& tracer, const Place& place) {
+  return load_from(tracer, locate(tracer, place), place.type);
 }
 
 void store(Tracer& tracer, const Place& place, Value value) {
-  const Value stored = value.type == Type::pred ? to_byte(tracer, value) : value;
-  emit_store(tracer, locate(tracer, place), {&stored, 1});
+  store_to(tracer, locate(tracer, place), value);
 }
 
 void load_values(const Pointer& pointer, Type type, std::span<Value> values, CallSite site) {
-  emit_load(Tracer::at(site), pointer, type, values);
+  emit_load(Tracer::at(site), "ld", pointer, type, values);
 }
 
 void store_values(const Pointer& pointer, std::span<const Source> values) {
   Tracer& tracer = Tracer::at(values.front().site);
   std::vector<Value> stored;
   for (const Source& source : values) stored.push_back(read(tracer, source));
-  emit_store(tracer, pointer, stored);
+  emit_store(tracer, "st", pointer, stored);
 }
 
 Pointer advance(const Pointer& pointer, const Source& index, std::int64_t stride) {

@@ -31,6 +31,4 @@ detail::Value detail::position_in_grid(ptx::Type type, CallSite site) {
       {tracer.special(Special::ctaid_x), tracer.special(Special::ntid_x), thread});
 }
 
-void barrier(CallSite site) { Tracer::at(site).emit("bar.sync", {ptx::Immediate(0)}); }
-
 }  // namespace heddle

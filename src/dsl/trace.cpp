@@ -2,27 +2,37 @@
 
 #include <fmt/core.h>
 
-#include "dsl/tracer.hpp"
+#include "dsl/memory.hpp"
 
 namespace heddle::detail {
 namespace {
 
 using ptx::Type;
 
+Value take_struct(Tracer& tracer, std::string_view name, ParameterType parameter) {
+  const ptx::Symbol symbol = tracer.code().parameter(
+      name, static_cast<std::uint32_t>(parameter.struct_bytes),
+      static_cast<std::uint32_t>(parameter.struct_alignment), tracer.site());
+  const Value start =
+      tracer.make_array(Type::u64, {symbol, static_cast<std::int64_t>(parameter.struct_bytes)});
+  if (!is_pair(parameter.type)) return start;
+  return load_from(tracer, {start, 0, ptx::Space::param}, parameter.type);
+}
+
 Value take_parameter(Tracer& tracer, std::string_view name, ParameterType parameter) {
-  const Type stored = parameter.type == Type::pred ? Type::u8 : parameter.type;
-  const ptx::Symbol symbol = tracer.code().parameter(name, stored, tracer.site());
-  const Value value = tracer.make_value(stored);
-  tracer.emit(typed("ld.param", stored), {tracer.in_register(value), ptx::Address{symbol}});
-  if (parameter.is_pointer) return tracer.compute(Type::u64, "cvta.to.global.u64", {value});
-  return parameter.type == Type::pred ? to_predicate(tracer, value) : value;
+  if (parameter.struct_bytes != 0) return take_struct(tracer, name, parameter);
+  const ptx::Symbol symbol =
+      tracer.code().parameter(name, stored_type(parameter.type), tracer.site());
+  const Value start = tracer.make_array(Type::u64, {symbol});
+  const Value value = load_from(tracer, {start, 0, ptx::Space::param}, parameter.type);
+  return parameter.is_pointer ? tracer.compute(Type::u64, "cvta.to.global.u64", {value}) : value;
 }
 
 }  // namespace
 
 ptx::Module trace_module(const KernelDefinition& kernel, const TraceOptions& options) {
   ptx::Builder module({.version = options.version, .target = options.target});
-  Tracer tracer(module.kernel(kernel.name, kernel.site), options.line_info, kernel.site);
+  Tracer tracer(module, kernel.name, options.line_info, kernel.site);
   if (!kernel.names.empty() && kernel.names.size() != kernel.types.size()) {
     tracer.refuse(fmt::format("kernel '{}' has {} parameters, but {} names were given", kernel.name,
                               kernel.types.size(), kernel.names.size()),

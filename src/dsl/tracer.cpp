@@ -23,7 +23,7 @@ std::uint64_t next_serial() {
 
 Type register_type(Type type) {
   if (type == Type::pred || is_floating(type)) return type;
-  return ptx::type_of(TypeKind::bits, ptx::bits_of(promoted(type)));
+  return bits_type(promoted(type));
 }
 
 ptx::Immediate immediate(Value constant) {
@@ -45,18 +45,27 @@ bool is_signed(Type type) { return ptx::kind_of(type) == TypeKind::signed_intege
 
 bool is_floating(Type type) { return ptx::kind_of(type) == TypeKind::floating; }
 
+bool is_short_float(Type type) { return type == Type::f16 || type == Type::bf16 || is_pair(type); }
+
+bool is_pair(Type type) { return type == Type::f16x2 || type == Type::bf16x2; }
+
+Type bits_type(Type type) { return ptx::type_of(TypeKind::bits, ptx::bits_of(type)); }
+
+Type moved_type(Type type) { return is_short_float(type) ? bits_type(type) : promoted(type); }
+
 std::string typed(std::string_view stem, Type type) {
   return fmt::format("{}.{}", stem, ptx::name_of(type));
 }
 
-Tracer::Tracer(ptx::KernelBuilder kernel, bool line_info, CallSite site)
-    : kernel_(std::move(kernel)),
+Tracer::Tracer(ptx::Builder& module, std::string_view name, bool line_info, CallSite site)
+    : kernel_(module.kernel(name, site)),
+      name_(name),
       line_info_(line_info),
       site_(site),
       serial_(next_serial()),
       outer_(current) {
-  // The first entries are the indices and sizes, in the order of `ptx::Special`.
-  for (int special = 0; special <= static_cast<int>(ptx::Special::nctaid_z); ++special) {
+  // The first entries are the indices, the sizes and the lane, in the order of `ptx::Special`.
+  for (int special = 0; special <= static_cast<int>(ptx::Special::laneid); ++special) {
     add(Type::s32, {static_cast<ptx::Special>(special)});
   }
   current = this;
@@ -70,7 +79,7 @@ Tracer& Tracer::at(CallSite site) {
          {.location = site,
           .remedy = "Put it in the function that `trace` is given, on the thread that traces."});
   }
-  if (site.line != 0) current->site_ = site;
+  if (site.line != 0 && !current->line_is_kept_) current->site_ = site;
   return *current;
 }
 
@@ -117,6 +126,14 @@ void Tracer::check(Value value) const {
   }
 }
 
+void Tracer::check_range(Value value, std::int64_t low, std::int64_t high,
+                         std::string_view what) const {
+  const auto number = static_cast<std::int64_t>(value.payload);
+  if (value.is_constant() && (number < low || number > high)) {
+    refuse(fmt::format("{} must be from {} to {}, but is {}", what, low, high, number));
+  }
+}
+
 bool Tracer::is_variable(Value value) const {
   check(value);
   return !value.is_constant() && entries_[value.payload].is_variable;
@@ -128,7 +145,8 @@ const Tracer::Array* Tracer::array_of(Value value) const {
 }
 
 ptx::Operand Tracer::operand(Value value) {
-  if (value.is_constant() && value.type != Type::pred) return immediate(value);
+  const bool has_literals = value.type != Type::pred && !is_short_float(value.type);
+  if (value.is_constant() && has_literals) return immediate(value);
   return in_register(value);
 }
 
@@ -139,7 +157,7 @@ ptx::Register Tracer::in_register(Value value) {
     emit(typed("mov", type), {in_register(copy), std::move(source)});
     return copy;
   };
-  if (value.is_constant()) return in_register(move(promoted(value.type), immediate(value)));
+  if (value.is_constant()) return in_register(move(moved_type(value.type), immediate(value)));
 
   const Entry& entry = entries_[value.payload];
   if (const auto* reg = std::get_if<ptx::Register>(&entry.storage)) return *reg;
@@ -196,7 +214,7 @@ Value Tracer::compute_once(Type type, std::string_view form, const std::vector<V
 
 void Tracer::copy(Value target, Value source) {
   const ptx::Operand from = source.is_constant() ? immediate(source) : operand(source);
-  emit(typed("mov", promoted(target.type)), {in_register(target), from});
+  emit(typed("mov", moved_type(target.type)), {in_register(target), from});
 }
 
 void Tracer::trace_block(Callback<void> body, std::optional<Loop> loop) {

@@ -5,10 +5,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
-#include "heddle/dsl/operand.hpp"
+#include "heddle/dsl/convert.hpp"
 #include "heddle/error.hpp"
 #include "heddle/ptx/builder.hpp"
 
@@ -19,13 +20,20 @@ namespace heddle::detail {
 [[nodiscard]] ptx::Type promoted(ptx::Type type);
 [[nodiscard]] bool is_signed(ptx::Type type);
 [[nodiscard]] bool is_floating(ptx::Type type);
+/// f16 or bf16, alone or as a pair.
+[[nodiscard]] bool is_short_float(ptx::Type type);
+[[nodiscard]] bool is_pair(ptx::Type type);
+/// The untyped type of the same width.
+[[nodiscard]] ptx::Type bits_type(ptx::Type type);
+/// The type that `mov` takes for a `type`.
+[[nodiscard]] ptx::Type moved_type(ptx::Type type);
 /// `stem.type`.
 [[nodiscard]] std::string typed(std::string_view stem, ptx::Type type);
 
 /// Records one kernel. While it exists, the DSL's operations on this thread go to it.
 class Tracer {
  public:
-  /// The start of an array in shared or local memory.
+  /// The start of an array, or of a struct parameter.
   struct Array {
     ptx::Symbol symbol;
     std::optional<std::int64_t> bytes;  ///< none, where the launch gives the size
@@ -37,7 +45,22 @@ class Tracer {
     ptx::Label end;
   };
 
-  Tracer(ptx::KernelBuilder kernel, bool line_info, CallSite site);
+  /// While this exists, the current line stays. So an operation can itself be written in the DSL,
+  /// and still carry its user's line.
+  class KeptLine {
+   public:
+    explicit KeptLine(Tracer& tracer)
+        : tracer_(tracer), was_kept_(std::exchange(tracer.line_is_kept_, true)) {}
+    KeptLine(const KeptLine&) = delete;
+    KeptLine& operator=(const KeptLine&) = delete;
+    ~KeptLine() { tracer_.line_is_kept_ = was_kept_; }
+
+   private:
+    Tracer& tracer_;
+    bool was_kept_;
+  };
+
+  Tracer(ptx::Builder& module, std::string_view name, bool line_info, CallSite site);
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
@@ -46,6 +69,7 @@ class Tracer {
   /// no line leaves that as it was.
   static Tracer& at(CallSite site);
   [[nodiscard]] CallSite site() const { return site_; }
+  [[nodiscard]] const std::string& kernel_name() const { return name_; }
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
   [[noreturn]] void refuse(std::string cause, std::string remedy = {},
                            ErrorCode code = ErrorCode::invalid_kernel) const;
@@ -57,6 +81,8 @@ class Tracer {
   [[nodiscard]] Value special(ptx::Special special) const;
   /// Throws unless `value` belongs to this kernel and its block is still open.
   void check(Value value) const;
+  /// Throws if the integer `value` is a constant below `low` or above `high`.
+  void check_range(Value value, std::int64_t low, std::int64_t high, std::string_view what) const;
   [[nodiscard]] bool is_variable(Value value) const;
   /// The array that `value` is the very start of, or null.
   [[nodiscard]] const Array* array_of(Value value) const;
@@ -107,7 +133,9 @@ class Tracer {
   void place_pending_label();
 
   ptx::KernelBuilder kernel_;
+  std::string name_;
   bool line_info_;
+  bool line_is_kept_ = false;
   CallSite site_;
   std::uint64_t serial_;
   Tracer* outer_;
@@ -121,11 +149,28 @@ class Tracer {
 
 /// The value of an operand. It loads a place; a variable stays a variable.
 [[nodiscard]] Value read(Tracer& tracer, const Source& source);
+[[nodiscard]] std::vector<Value> read(Tracer& tracer, std::initializer_list<Source> sources);
 [[nodiscard]] Value load(Tracer& tracer, const Place& place);
 void store(Tracer& tracer, const Place& place, Value value);
 
 /// `operation` on operands that have been read.
 [[nodiscard]] Value operate(Tracer& tracer, Operation operation, std::vector<Value> operands);
+/// The one instruction that computes `operation`.
+[[nodiscard]] std::string form_of(Operation operation, ptx::Type type);
+/// `operation` on f16 or bf16; none, where that one instruction serves.
+[[nodiscard]] std::optional<Value> emulate_short_floats(Tracer& tracer, Operation operation,
+                                                        const std::vector<Value>& operands);
+/// One of the operations from `exp` to `pow`, on f32 or f64.
+[[nodiscard]] Value elementary(Tracer& tracer, Operation operation,
+                               const std::vector<Value>& operands);
+
+// The result of a conversion may be the very register that it was given.
+[[nodiscard]] Value convert(Tracer& tracer, ptx::Type type, Value value,
+                            Rounding rounding = Rounding::nearest_even);
+[[nodiscard]] Value reinterpret(Tracer& tracer, ptx::Type type, Value value);
+/// The low and the high half of `whole`, each as a `type`; and the reverse.
+[[nodiscard]] std::array<Value, 2> split(Tracer& tracer, ptx::Type type, Value whole);
+[[nodiscard]] Value join(Tracer& tracer, ptx::Type type, Value low, Value high);
 /// `value` as an integer of another type, wrapped or extended.
 [[nodiscard]] Value resize(Tracer& tracer, ptx::Type type, Value value);
 

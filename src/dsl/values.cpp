@@ -10,6 +10,13 @@ Value read(Tracer& tracer, const Source& source) {
   return source.value;
 }
 
+std::vector<Value> read(Tracer& tracer, std::initializer_list<Source> sources) {
+  std::vector<Value> values;
+  values.reserve(sources.size());
+  for (const Source& source : sources) values.push_back(read(tracer, source));
+  return values;
+}
+
 Value snapshot(const Source& source) {
   Tracer& tracer = Tracer::at(source.site);
   const Value value = read(tracer, source);

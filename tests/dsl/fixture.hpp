@@ -12,10 +12,16 @@
 
 namespace heddle::test {
 
-/// Fails unless ptxas takes `ptx` for every architecture.
+/// Fails unless ptxas takes `ptx` for every architecture from its own target up.
 void expect_assembles(const std::string& ptx);
 
-/// Runs traced kernels on every device. At the end, all of them go through ptxas as one module.
+/// Fails unless tracing `body` throws with that cause, and names the caller's file.
+void expect_refused(std::string_view cause, detail::Callback<void, Ptr<int>> body,
+                    CallSite site = CallSite::here());
+/// The number of the lowest target for a kernel with that body.
+[[nodiscard]] int target_of(detail::Callback<void, Ptr<int>> body);
+
+/// Runs traced kernels on every device. At the end, all of them go through ptxas together.
 class Dsl : public OnEveryDevice {
  public:
   static void TearDownTestSuite();  // NOLINT(readability-identifier-naming)
@@ -35,9 +41,23 @@ class Dsl : public OnEveryDevice {
     return stream().download(out);
   }
 
-  /// Checks `traced(t)` against `expected(t)` in each thread of one block.
+  /// `function(a[i], b[i])` for each `i`.
+  template <class Out, class In>
+  [[nodiscard]] std::vector<Out> map(const std::vector<In>& a, const std::vector<In>& b,
+                                     detail::Callback<Val<Out>, Val<In>, Val<In>> function) {
+    const auto kernel = build([&](Ptr<const In> x, Ptr<const In> y, Ptr<Out> out) {
+      const Val i = global_index();
+      when(i < static_cast<int>(a.size()), [&] { out[i] = function(x[i], y[i]); });
+    });
+    const Buffer<Out> results(device(), a.size());
+    stream().launch(kernel, cover(a.size()), stream().upload(a), stream().upload(b), results);
+    return stream().download(results);
+  }
+
+  /// Checks `traced(t)` against `expected(t)` in each thread of one block. By default that is more
+  /// than a warp, and no multiple of a gang.
   void expect_each_thread(detail::Callback<Val<int>, Val<int>> traced,
-                          detail::Callback<int, int> expected);
+                          detail::Callback<int, int> expected, int threads = 45);
 
   /// Saves the kernels of `program` for ptxas.
   static void keep(const Program& program);

@@ -13,7 +13,7 @@ concept Body =
     std::invocable<F&, Arguments...> && std::is_void_v<std::invoke_result_t<F&, Arguments...>>;
 
 template <class A>
-concept Countable = Readable<A> && Integer<TypeOf<A>> && (sizeof(TypeOf<A>) >= 4);
+concept Countable = Readable<A> && Word<TypeOf<A>>;
 
 /// Names a `when` that has been traced.
 struct Branch {

@@ -53,6 +53,7 @@ enum class Operation : std::uint8_t {
   bit_and, bit_or, bit_xor, bit_not, shift_left, shift_right,
   equal, not_equal, less, less_equal, greater, greater_equal, select,
   fma, sqrt, floor, ceil, trunc, rint, copysign,
+  exp, log, sin, cos, tanh, erf, erfc, pow,
   fast_divide, fast_rcp, fast_sqrt, fast_rsqrt, fast_exp2, fast_log2, fast_sin, fast_cos, fast_tanh,
 };
 // clang-format on

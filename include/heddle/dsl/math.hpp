@@ -89,7 +89,7 @@ auto copysign(detail::ConstantLike<B> a, B&& b) {
 
 /// The most negative integer stays as it is.
 template <detail::TracedNumber A>
-  requires std::is_signed_v<detail::TypeOf<A>>
+  requires(!std::is_unsigned_v<detail::TypeOf<A>>)
 auto abs(A&& a, CallSite site = CallSite::here()) {
   return detail::call<A>(detail::Operation::abs, site, std::forward<A>(a));
 }
@@ -118,6 +118,53 @@ auto trunc(A&& a, CallSite site = CallSite::here()) {
 template <detail::TracedFloat A>
 auto rint(A&& a, CallSite site = CallSite::here()) {
   return detail::call<A>(detail::Operation::rint, site, std::forward<A>(a));
+}
+
+// These are within 4 ulp for every argument, have C's special values, and give the same bits on
+// every device.
+
+template <detail::TracedFloat A>
+auto exp(A&& a, CallSite site = CallSite::here()) {
+  return detail::call<A>(detail::Operation::exp, site, std::forward<A>(a));
+}
+
+template <detail::TracedFloat A>
+auto log(A&& a, CallSite site = CallSite::here()) {
+  return detail::call<A>(detail::Operation::log, site, std::forward<A>(a));
+}
+
+template <detail::TracedFloat A>
+auto sin(A&& a, CallSite site = CallSite::here()) {
+  return detail::call<A>(detail::Operation::sin, site, std::forward<A>(a));
+}
+
+template <detail::TracedFloat A>
+auto cos(A&& a, CallSite site = CallSite::here()) {
+  return detail::call<A>(detail::Operation::cos, site, std::forward<A>(a));
+}
+
+template <detail::TracedFloat A>
+auto tanh(A&& a, CallSite site = CallSite::here()) {
+  return detail::call<A>(detail::Operation::tanh, site, std::forward<A>(a));
+}
+
+template <detail::TracedFloat A>
+auto erf(A&& a, CallSite site = CallSite::here()) {
+  return detail::call<A>(detail::Operation::erf, site, std::forward<A>(a));
+}
+
+template <detail::TracedFloat A>
+auto erfc(A&& a, CallSite site = CallSite::here()) {
+  return detail::call<A>(detail::Operation::erfc, site, std::forward<A>(a));
+}
+
+template <detail::TracedFloat A>
+auto pow(A&& a, detail::Like<A> b) {
+  return detail::call<A>(detail::Operation::pow, b.site, std::forward<A>(a), b);
+}
+template <detail::TracedFloat B>
+auto pow(detail::ConstantLike<B> a, B&& b) {
+  return detail::call<B>(detail::Operation::pow, a.site, a, std::forward<B>(b));
 }
 
 /// The hardware's approximations. Their last bits differ from one device to another.

@@ -21,7 +21,7 @@ template <class T>
 concept Pointee = Computable<std::remove_const_t<T>>;
 
 template <class T, std::size_t N>
-concept Vectorisable = Numeric<T> && (N == 2 || N == 4) && (N * sizeof(T) <= 16);
+concept Vectorisable = Summable<T> && (N == 2 || N == 4) && (N * sizeof(T) <= 16);
 
 /// `pointer` moved by `index` times `stride` bytes. The stride may be negative.
 [[nodiscard]] Pointer advance(const Pointer& pointer, const Source& index, std::int64_t stride);
@@ -54,7 +54,8 @@ class Subscript : public Operators<std::remove_const_t<T>> {
 
 }  // namespace detail
 
-/// An address in global, shared or local memory; the tracer knows which. It never changes.
+/// An address in global, shared, local or constant memory; the tracer knows which. It never
+/// changes.
 template <detail::Pointee T>
 class Ptr {
  public:

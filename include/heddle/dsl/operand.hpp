@@ -30,7 +30,7 @@ struct Constant : Source {
   constexpr Constant(U number, CallSite line = CallSite::here()) : Source{constant(number), line} {}
   template <LiteralFor<T> U>
   consteval Constant(U number, CallSite line = CallSite::here())
-      : Source{constant(exact_literal<T>(number)), line} {}
+      : Source{constant(literal_as<T>(number)), line} {}
 };
 
 /// Anything that can be read as a `T`. It repeats the constructors of `Constant` because g++ 12
@@ -41,7 +41,7 @@ struct In : Source {
   constexpr In(U number, CallSite line = CallSite::here()) : Source{constant(number), line} {}
   template <LiteralFor<T> U>
   consteval In(U number, CallSite line = CallSite::here())
-      : Source{constant(exact_literal<T>(number)), line} {}
+      : Source{constant(literal_as<T>(number)), line} {}
   In(const Val<T>& val, CallSite line = CallSite::here()) : Source{Unwrap::handle(val), line} {}
   In(const Var<T>& var, CallSite line = CallSite::here()) : Source{Unwrap::handle(var), line} {}
   template <MaybeConst<T> U>
@@ -75,11 +75,13 @@ template <class A>
 concept Readable = requires { typename TypeOf<A>; };
 /// A `Val`, a `Var` or `p[i]`.
 template <class A>
-concept Traced = Readable<A> && std::is_class_v<std::remove_cvref_t<A>>;
+concept Traced = Readable<A> && !Computable<std::remove_cvref_t<A>>;
 template <class A>
-concept TracedNumber = Traced<A> && Numeric<TypeOf<A>>;
+concept TracedNumber = Traced<A> && Summable<TypeOf<A>>;
 template <class A>
-concept TracedFloat = Traced<A> && Floating<TypeOf<A>>;
+concept TracedFloat = TracedNumber<A> && !Integer<TypeOf<A>>;
+template <class A>
+concept TracedWord = Traced<A> && Word<TypeOf<A>>;
 
 template <Readable A>
 Source source_of(A&& operand, CallSite site) {

@@ -40,12 +40,12 @@ class Operators {
 
  public:
   // clang-format off
-  friend Val<T> operator+(In<T> a, In<T> b) requires Numeric<T> { return compute(add, {a, b}); }
-  friend Val<T> operator-(In<T> a, In<T> b) requires Numeric<T> { return compute(subtract, {a, b}); }
-  friend Val<T> operator*(In<T> a, In<T> b) requires Numeric<T> { return compute(multiply, {a, b}); }
-  friend Val<T> operator/(In<T> a, In<T> b) requires Numeric<T> { return compute(divide, {a, b}); }
+  friend Val<T> operator+(In<T> a, In<T> b) requires Summable<T> { return compute(add, {a, b}); }
+  friend Val<T> operator-(In<T> a, In<T> b) requires Summable<T> { return compute(subtract, {a, b}); }
+  friend Val<T> operator*(In<T> a, In<T> b) requires Summable<T> { return compute(multiply, {a, b}); }
+  friend Val<T> operator/(In<T> a, In<T> b) requires Summable<T> { return compute(divide, {a, b}); }
   friend Val<T> operator%(In<T> a, In<T> b) requires Integer<T> { return compute(remainder, {a, b}); }
-  friend Val<T> operator-(In<T> a) requires Numeric<T> { return compute(negate, {a}); }
+  friend Val<T> operator-(In<T> a) requires Summable<T> { return compute(negate, {a}); }
 
   friend Val<T> operator&(In<T> a, In<T> b) requires Bitwise<T> { return compute(bit_and, {a, b}); }
   friend Val<T> operator|(In<T> a, In<T> b) requires Bitwise<T> { return compute(bit_or, {a, b}); }
@@ -53,17 +53,17 @@ class Operators {
   friend Val<T> operator~(In<T> a) requires Integer<T> { return compute(bit_not, {a}); }
   friend Val<T> operator!(In<T> a) requires std::same_as<T, bool> { return compute(bit_not, {a}); }
 
-  friend Predicate operator==(In<T> a, In<T> b) { return compare(equal, a, b); }
-  friend Predicate operator!=(In<T> a, In<T> b) { return compare(not_equal, a, b); }
+  friend Predicate operator==(In<T> a, In<T> b) requires(!PackedFloats<T>) { return compare(equal, a, b); }
+  friend Predicate operator!=(In<T> a, In<T> b) requires(!PackedFloats<T>) { return compare(not_equal, a, b); }
   friend Predicate operator<(In<T> a, In<T> b) requires Numeric<T> { return compare(less, a, b); }
   friend Predicate operator>(In<T> a, In<T> b) requires Numeric<T> { return compare(greater, a, b); }
   friend Predicate operator<=(In<T> a, In<T> b) requires Numeric<T> { return compare(less_equal, a, b); }
   friend Predicate operator>=(In<T> a, In<T> b) requires Numeric<T> { return compare(greater_equal, a, b); }
 
-  friend void operator+=(InOut<T> a, In<T> b) requires Numeric<T> { update(add, a, b); }
-  friend void operator-=(InOut<T> a, In<T> b) requires Numeric<T> { update(subtract, a, b); }
-  friend void operator*=(InOut<T> a, In<T> b) requires Numeric<T> { update(multiply, a, b); }
-  friend void operator/=(InOut<T> a, In<T> b) requires Numeric<T> { update(divide, a, b); }
+  friend void operator+=(InOut<T> a, In<T> b) requires Summable<T> { update(add, a, b); }
+  friend void operator-=(InOut<T> a, In<T> b) requires Summable<T> { update(subtract, a, b); }
+  friend void operator*=(InOut<T> a, In<T> b) requires Summable<T> { update(multiply, a, b); }
+  friend void operator/=(InOut<T> a, In<T> b) requires Summable<T> { update(divide, a, b); }
   friend void operator%=(InOut<T> a, In<T> b) requires Integer<T> { update(remainder, a, b); }
   friend void operator&=(InOut<T> a, In<T> b) requires Bitwise<T> { update(bit_and, a, b); }
   friend void operator|=(InOut<T> a, In<T> b) requires Bitwise<T> { update(bit_or, a, b); }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "heddle/dsl/memory.hpp"
+#include "heddle/dsl/struct.hpp"
 #include "heddle/program.hpp"
 #include "heddle/ptx/builder.hpp"
 
@@ -24,6 +24,8 @@ namespace detail {
 struct ParameterType {
   ptx::Type type{};
   bool is_pointer = false;
+  std::size_t struct_bytes = 0;  ///< 0, unless it is passed as a struct
+  std::size_t struct_alignment = 0;
 };
 
 /// What a kernel may take, with the type that a launch passes for it.
@@ -32,7 +34,8 @@ struct Parameter;
 template <class T>
 struct Parameter<Val<T>> {
   using Passed = T;
-  static constexpr ParameterType type{traced_type<T>(), false};
+  static constexpr ParameterType type{traced_type<T>(), false, PackedFloats<T> ? sizeof(T) : 0,
+                                      alignof(T)};
   static Val<T> from(Value value) { return Val<T>(value); }
 };
 template <class T>
@@ -40,6 +43,12 @@ struct Parameter<Ptr<T>> {
   using Passed = T*;
   static constexpr ParameterType type{ptx::Type::u64, true};
   static Ptr<T> from(Value value) { return Ptr<T>({value, 0, ptx::Space::global}); }
+};
+template <class T>
+struct Parameter<Struct<T>> {
+  using Passed = T;
+  static constexpr ParameterType type{ptx::Type::b8, false, sizeof(T), alignof(T)};
+  static Struct<T> from(Value value) { return Struct<T>({value, 0, ptx::Space::param}); }
 };
 
 struct KernelDefinition {
@@ -85,7 +94,8 @@ auto parameters_of(const F&) -> decltype(parameters_of(&F::operator()));
 template <class F>
 using ParametersOf = decltype(parameters_of(std::declval<F>()));
 
-/// A function or lambda that takes `Val`s and `Ptr`s, none of them `auto`, and returns nothing.
+/// A function or lambda that takes `Val`s, `Ptr`s and `Struct`s, none of them `auto`, and returns
+/// nothing.
 template <class F>
 concept KernelFunction = requires { typename ParametersOf<F>; };
 

@@ -4,14 +4,14 @@
 
 namespace heddle {
 
-/// A value of each thread, which never changes. `T` is `bool`, an integer, `float` or `double`.
+/// A value of each thread, which never changes. `T` is `bool`, a number or a `Packed` pair.
 template <detail::Computable T>
 class Val : public detail::Operators<T> {
  public:
   template <std::same_as<T> U>
   constexpr Val(U number) : handle_(detail::constant(number)) {}
   template <detail::LiteralFor<T> U>
-  consteval Val(U number) : handle_(detail::constant(detail::exact_literal<T>(number))) {}
+  consteval Val(U number) : handle_(detail::constant(detail::literal_as<T>(number))) {}
   /// What the variable holds now.
   Val(const Var<T>& var, CallSite site = CallSite::here())
       : handle_(detail::snapshot(detail::source_of(var, site))) {}
