@@ -39,6 +39,10 @@ class Device {
 
   [[nodiscard]] const DeviceInfo& info() const;
   [[nodiscard]] MemoryInfo memory() const;
+  /// Frees the memory that is being kept for `Stream::allocate` and for uploads.
+  void trim() const;
+  /// The `CUcontext`. As for every `native_handle`, a device that has none throws `InputError`.
+  [[nodiscard]] void* native_handle() const;
 
   [[nodiscard]] Module load(const Program& program, const LoadOptions& options = {}) const;
   [[nodiscard]] Module load(const ptx::Module& module, const LoadOptions& options = {}) const;

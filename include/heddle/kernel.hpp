@@ -25,12 +25,14 @@ class Region;
 
 template <Storable T>
 class View;
+class Module;
 
 /// A kernel on a device, whose arguments are checked when it is launched.
 class AnyKernel {
  public:
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const ptx::Signature& signature() const;
+  [[nodiscard]] const Module& module() const;
   [[nodiscard]] KernelAttributes attributes() const;
   [[nodiscard]] Occupancy occupancy(Dim3 block, std::size_t shared_bytes = 0,
                                     CallSite site = CallSite::here()) const;
@@ -40,6 +42,9 @@ class AnyKernel {
 
   /// Does now what the first launch with this block would have to do, and tells how it will run.
   ExecutionPlan prepare(Dim3 block, CallSite site = CallSite::here()) const;
+
+  /// The `CUfunction`.
+  [[nodiscard]] void* native_handle() const;
 
  protected:
   void check_parameters(std::span<const detail::ArgumentType> types, CallSite site) const;

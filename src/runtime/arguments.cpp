@@ -105,7 +105,7 @@ void check_view(const detail::LoadedKernel& kernel, std::size_t index, const det
     refuse(kernel.signature, site,
            fmt::format("is on {}, but {} is a buffer on {}", kernel.device.info().id,
                        argument_title(kernel.signature, index), view.device().info().id),
-           "Download the data, and upload it to the kernel's device.");
+           "Copy it to the kernel's device.");
   }
   if (!view.is_contiguous()) {
     refuse(kernel.signature, site,
@@ -166,9 +166,10 @@ std::vector<BorrowedArgument> bind(const ptx::Signature& signature,
   return bound;
 }
 
-backend::Launch pack(const Device& device, const detail::LoadedKernel& kernel,
+backend::Launch pack(detail::StreamState& stream, const detail::LoadedKernel& kernel,
                      const LaunchShape& shape, std::span<const BorrowedArgument> arguments) {
   const ptx::Signature& signature = kernel.signature;
+  const Device& device = stream.device();
   if (kernel.device != device) {
     refuse(signature, shape.site,
            fmt::format("was loaded on {}, but the stream is on {}", kernel.device.info().id,
@@ -192,7 +193,8 @@ backend::Launch pack(const Device& device, const detail::LoadedKernel& kernel,
 
     check_view(kernel, i, *argument.view, shape.site);
     if (argument.view->empty()) continue;  // the slot stays the null pointer
-    backend::Place place = Access::place(*argument.view);
+    backend::Place place = stream.use(*argument.view);
+    if (Access::storage(*argument.view).is_users()) launch.reaches_host_memory = true;
     const std::uint64_t address = place.address();
     std::memcpy(slot, &address, sizeof address);
     launch.memory.reserve(arguments.size());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/access.hpp"
+#include "runtime/stream_state.hpp"
 
 namespace heddle::runtime {
 
@@ -18,8 +19,8 @@ void check_type(const ptx::Signature& signature, std::size_t index, detail::Argu
                                                          std::span<const Argument> arguments,
                                                          CallSite site);
 
-/// Checks the arguments, and lays them out for a launch of `shape` on `device`.
-[[nodiscard]] backend::Launch pack(const Device& device, const detail::LoadedKernel& kernel,
+/// Checks the arguments, and lays them out for a launch of `shape` on `stream`.
+[[nodiscard]] backend::Launch pack(detail::StreamState& stream, const detail::LoadedKernel& kernel,
                                    const LaunchShape& shape,
                                    std::span<const detail::BorrowedArgument> arguments);
 

@@ -1,147 +1,168 @@
 #include "runtime/copy.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
-#include <vector>
 
 #include "base/fail.hpp"
-#include "runtime/access.hpp"
+#include "runtime/allocate.hpp"
+#include "runtime/layout.hpp"
 
 namespace heddle::runtime {
 namespace {
 
 using detail::Access;
+using detail::Region;
+using detail::StreamState;
 
-// A copy from a GPU has a fixed cost of several microseconds, so a download reads across gaps
-// this small, in windows this large.
-constexpr std::size_t max_gap_bytes = std::size_t{16} << 10;
-constexpr std::size_t max_window_bytes = std::size_t{1} << 20;
+/// Of the pinned memory that one command of an upload or a download goes through.
+constexpr std::size_t most_piece_bytes = std::size_t{4} << 20;
 
-/// Strides are in bytes.
-struct Axis {
-  std::size_t extent;
-  std::size_t device_stride;
-  std::size_t host_stride;
-};
+[[noreturn]] void refuse(CallSite site, std::string cause, std::string remedy = {}) {
+  fail(ErrorCode::invalid_argument, std::move(cause), {.location = site, .remedy = std::move(remedy)});
+}
 
-/// Calls `visit(device_offset, host_offset)` for each index, the first axis changing fastest.
-template <class Visit>
-void walk(std::span<const Axis> axes, const Visit& visit, std::size_t device = 0,
-          std::size_t host = 0) {
-  if (axes.empty()) return visit(device, host);
-  const Axis& axis = axes.back();
-  for (std::size_t i = 0; i < axis.extent; ++i) {
-    walk(axes.first(axes.size() - 1), visit, device + i * axis.device_stride,
-         host + i * axis.host_stride);
+void check_device(const StreamState& stream, const Region& view, std::string_view verb, CallSite site,
+                  std::string_view remedy = "Use a stream on the buffer's device.") {
+  if (view.device() == stream.device()) return;
+  refuse(site,
+         fmt::format("a stream on {} cannot {} a buffer that is on {}", stream.device().info().id,
+                     verb, view.device().info().id),
+         std::string(remedy));
+}
+
+void check_distinct(const Region& view, std::string_view verb, CallSite site) {
+  if (view.empty() || !repeats_elements(view)) return;
+  refuse(site, fmt::format("cannot {} a view whose elements overlap", verb));
+}
+
+void check_peer(const StreamState& stream, const Region& view, CallSite site) {
+  if (view.device() == stream.device()) return;
+  backend::Device& own = Access::unwrap(stream.device());
+  if (!own.is_peer(Access::unwrap(view.device()))) {
+    check_device(stream, view, "copy", site, "Download the data, and upload it to the other device.");
+  }
+  if (!view.is_contiguous()) {
+    refuse(site,
+           fmt::format("a stream on {} cannot copy a view on {} that is not contiguous",
+                       stream.device().info().id, view.device().info().id),
+           "Use a stream on that view's device, or copy through a contiguous buffer there.");
+  }
+  own.connect(Access::unwrap(view.device()));
+}
+
+bool is_row(const Region& view) { return view.rank() == 1 && view.is_contiguous(); }
+
+/// The views have one shape, and do not overlap.
+void submit_copy(StreamState& stream, const Region& from, const Region& to) {
+  backend::Copy command = plan_copy(from, to);
+  command.from = stream.use(from);
+  command.to = stream.use(to);
+  stream.queue().submit(std::move(command));
+}
+
+/// Calls `visit(piece, bytes)` for the parts of a view that fit a piece, in C order.
+template <class Byte, class Visit>
+void for_pieces(const Region& view, std::span<Byte> host, const Visit& visit) {
+  if (host.size() <= most_piece_bytes || view.size() == 1) return visit(view, host);
+  const Shape& shape = view.shape();
+  const auto axis = static_cast<std::size_t>(
+      std::ranges::find_if(shape, [](std::size_t extent) { return extent > 1; }) - shape.begin());
+  const std::size_t slab_bytes = host.size() / shape[axis];
+  const std::size_t step = std::max<std::size_t>(most_piece_bytes / slab_bytes, 1);
+  for (std::size_t begin = 0; begin < shape[axis]; begin += step) {
+    const std::size_t end = std::min(begin + step, shape[axis]);
+    for_pieces(Access::slice(view, axis, begin, end),
+               host.subspan(begin * slab_bytes, (end - begin) * slab_bytes), visit);
   }
 }
 
-/// A view as runs of adjacent device bytes. The axes are in the order of their device strides.
-struct Runs {
-  explicit Runs(const detail::Region& view)
-      : element_bytes(Access::element_bytes(view)), bytes(element_bytes) {
-    std::vector<Axis> axes;
-    std::size_t host_stride = element_bytes;
-    for (std::size_t i = view.rank(); i-- > 0;) {
-      const std::size_t extent = view.shape()[i];
-      if (extent > 1) axes.push_back({extent, view.strides()[i] * element_bytes, host_stride});
-      host_stride *= extent;
-    }
-    std::ranges::sort(axes, {}, &Axis::device_stride);
-    for (const Axis& axis : axes) {
-      if (between.empty() && axis.device_stride == bytes) {
-        within.push_back(axis);
-        is_in_host_order = is_in_host_order && axis.host_stride == bytes;
-        bytes *= axis.extent;
-      } else {
-        between.push_back(axis);
-      }
+std::byte* host_address(const Region& staging) { return Access::storage(staging).memory()->host_address(); }
+
+/// The widest word that, repeated, makes the view's bytes; 0 where there is none.
+std::size_t fill_word_bytes(const Region& view, std::span<const std::byte> value) {
+  for (const std::size_t bytes : {4U, 2U, 1U}) {
+    if (value.size() % bytes == 0 && view.address() % bytes == 0 &&
+        std::ranges::equal(value.subspan(bytes), value.first(value.size() - bytes))) {
+      return bytes;
     }
   }
-
-  /// The distance from the first byte past the last, over the axes that leave no larger gap.
-  [[nodiscard]] std::size_t reach(std::size_t max_gap) const {
-    std::size_t span = bytes;
-    for (const Axis& axis : between) {
-      if (axis.device_stride > span && axis.device_stride - span > max_gap) break;
-      span += (axis.extent - 1) * axis.device_stride;
-    }
-    return span;
-  }
-
-  [[nodiscard]] bool overlap() const {
-    std::size_t span = bytes;
-    std::size_t total = bytes;
-    bool interleaved = false;
-    for (const Axis& axis : between) {
-      interleaved = interleaved || axis.device_stride < span;
-      span += (axis.extent - 1) * axis.device_stride;
-      total *= axis.extent;
-    }
-    if (!interleaved) return false;
-    if (total > span) return true;
-    std::vector<std::size_t> starts;
-    walk(between, [&](std::size_t device, std::size_t /*host*/) { starts.push_back(device); });
-    std::ranges::sort(starts);
-    return std::ranges::adjacent_find(
-               starts, [&](std::size_t a, std::size_t b) { return b - a < bytes; }) != starts.end();
-  }
-
-  std::size_t element_bytes;
-  std::size_t bytes;             ///< of one run
-  bool is_in_host_order = true;  ///< whether a run is adjacent bytes on the host too
-  std::vector<Axis> within;
-  std::vector<Axis> between;
-};
+  return 0;
+}
 
 }  // namespace
 
-void upload(backend::Queue& queue, std::span<const std::byte> from, const detail::Region& to,
-            CallSite site) {
-  const backend::Place start = Access::place(to);
-  if (to.is_contiguous()) return queue.upload(start, from);
+void upload(StreamState& stream, std::span<const std::byte> from, const Region& to, CallSite site) {
+  check_device(stream, to, "copy", site);
+  check_distinct(to, "upload into", site);
+  if (to.empty()) return;
 
-  const Runs runs(to);
-  if (runs.overlap()) {
-    fail(ErrorCode::invalid_argument, "cannot upload into a view whose elements overlap",
-         {.location = site});
-  }
-  std::vector<std::byte> gathered(runs.is_in_host_order ? 0 : runs.bytes);
-  walk(runs.between, [&](std::size_t run_on_device, std::size_t run_on_host) {
-    const backend::Place place = {start.memory, start.offset + run_on_device};
-    if (runs.is_in_host_order) return queue.upload(place, from.subspan(run_on_host, runs.bytes));
-    walk(runs.within, [&](std::size_t device, std::size_t host) {
-      std::memcpy(&gathered[device], &from[run_on_host + host], runs.element_bytes);
-    });
-    queue.upload(place, gathered);
+  const auto is_direct = [&](const Region& view, std::span<const std::byte> bytes) {
+    return view.is_contiguous() && stream.queue().try_upload(Access::place(view), bytes);
+  };
+  if (is_direct(to, from)) return;
+  for_pieces(to, from, [&](const Region& piece, std::span<const std::byte> bytes) {
+    if (is_direct(piece, bytes)) return;
+    const Region staging = allocate_staging(piece, site);
+    std::memcpy(host_address(staging), bytes.data(), bytes.size());
+    submit_copy(stream, staging, piece);
+    stream.limit_staging(bytes.size());
   });
 }
 
-void download(backend::Queue& queue, const detail::Region& from, std::span<std::byte> to) {
-  const backend::Place start = Access::place(from);
-  if (from.is_contiguous()) return queue.download(to, start);
+void download(StreamState& stream, const Region& from, std::span<std::byte> to, CallSite site) {
+  check_device(stream, from, "copy", site);
+  if (stream.is_recording()) {
+    refuse(site, "a stream that records a graph cannot download", "Record a copy into a HostBuffer.");
+  }
+  if (from.empty()) return stream.queue().synchronize(std::nullopt);
+  if (from.is_contiguous()) return stream.queue().download(to, stream.use(from));
 
-  const Runs runs(from);
-  const std::size_t end = runs.reach(SIZE_MAX);
-  const std::size_t window_bytes =
-      std::max(runs.bytes, std::min(runs.reach(max_gap_bytes), max_window_bytes));
-  std::vector<std::byte> window;
-  std::size_t window_start = 0;
-  walk(runs.between, [&](std::size_t run_on_device, std::size_t run_on_host) {
-    if (run_on_device < window_start || run_on_device + runs.bytes > window_start + window.size()) {
-      window_start = run_on_device;
-      window.resize(std::min(window_bytes, end - window_start));
-      queue.download(window, {start.memory, start.offset + window_start});
-    }
-    const std::byte* run = &window[run_on_device - window_start];
-    if (runs.is_in_host_order) {
-      std::memcpy(&to[run_on_host], run, runs.bytes);
-      return;
-    }
-    walk(runs.within, [&](std::size_t device, std::size_t host) {
-      std::memcpy(&to[run_on_host + host], run + device, runs.element_bytes);
-    });
+  for_pieces(from, to, [&](const Region& piece, std::span<std::byte> bytes) {
+    const Region staging = allocate_staging(piece, site);
+    submit_copy(stream, piece, staging);
+    stream.queue().download(bytes, stream.use(staging));
   });
+}
+
+void copy(StreamState& stream, const Region& from, const Region& to, CallSite site) {
+  if (from.shape() != to.shape()) {
+    if (from.size() != to.size() || !(is_row(from) || is_row(to))) {
+      refuse(site, fmt::format("cannot copy a view of shape [{}] into one of shape [{}]",
+                               fmt::join(from.shape(), ", "), fmt::join(to.shape(), ", ")));
+    }
+    return is_row(from) ? copy(stream, Access::reshape(from, to.shape()), to, site)
+                        : copy(stream, from, Access::reshape(to, from.shape()), site);
+  }
+  if (from.device() != stream.device()) check_device(stream, to, "copy into", site);
+  check_peer(stream, from, site);
+  check_peer(stream, to, site);
+  check_distinct(to, "copy into", site);
+  if (to.empty()) return;
+
+  const bool is_between_peers = from.device() != to.device();
+  const bool is_direct = is_between_peers ? from.is_contiguous() && to.is_contiguous() : !may_overlap(from, to);
+  if (is_direct) return submit_copy(stream, from, to);
+  const Region between = allocate_in_order(stream, Access::element_bytes(to), to.shape(), site);
+  submit_copy(stream, from, between);
+  submit_copy(stream, between, to);
+}
+
+void fill(StreamState& stream, const Region& view, std::span<const std::byte> value, CallSite site) {
+  check_device(stream, view, "fill", site);
+  check_distinct(view, "fill", site);
+  if (view.empty()) return;
+
+  const std::size_t word_bytes = fill_word_bytes(view, value);
+  if (word_bytes != 0 && plan_copy(view, view).axes.empty()) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, value.data(), word_bytes);
+    return stream.queue().submit(backend::Fill{stream.use(view), view.size_bytes() / word_bytes, word_bytes, word});
+  }
+  const Region one = allocate_in_order(stream, value.size(), 1, site);
+  upload(stream, value, one, site);
+  submit_copy(stream, Access::strided(one, view.shape(), std::vector<std::size_t>(view.rank())), view);
 }
 
 }  // namespace heddle::runtime

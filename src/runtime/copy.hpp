@@ -1,20 +1,28 @@
 #pragma once
 
-// Copies between a view of any layout and host memory in C order, made of a queue's plain copies.
-// The view is not empty, and the host memory has its size.
+// Copies and fills of views of any layout, checked and made into a queue's commands. Host memory
+// is in C order and has the view's size. Nothing between a view's elements is written.
 
 #include <cstddef>
 #include <span>
 
-#include "backend/backend.hpp"
-#include "heddle/detail/region.hpp"
+#include "runtime/stream_state.hpp"
 
 namespace heddle::runtime {
 
-/// Writes the view's elements and nothing between them. Refuses a view that repeats an element.
-void upload(backend::Queue& queue, std::span<const std::byte> from, const detail::Region& to,
+/// Has finished with `from` when it returns.
+void upload(detail::StreamState& stream, std::span<const std::byte> from, const detail::Region& to,
             CallSite site);
 
-void download(backend::Queue& queue, const detail::Region& from, std::span<std::byte> to);
+/// Waits for the stream.
+void download(detail::StreamState& stream, const detail::Region& from, std::span<std::byte> to,
+              CallSite site);
+
+void copy(detail::StreamState& stream, const detail::Region& from, const detail::Region& to,
+          CallSite site);
+
+/// `value` is one element.
+void fill(detail::StreamState& stream, const detail::Region& view, std::span<const std::byte> value,
+          CallSite site);
 
 }  // namespace heddle::runtime

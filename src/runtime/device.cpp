@@ -1,5 +1,6 @@
 #include "heddle/device.hpp"
 
+#include "backend/pool.hpp"
 #include "base/fail.hpp"
 #include "runtime/access.hpp"
 
@@ -12,6 +13,10 @@ void detail::fail_on_moved_handle() {
 const DeviceInfo& Device::info() const { return device_->info(); }
 
 MemoryInfo Device::memory() const { return device_->memory(); }
+
+void Device::trim() const { device_->pool().clear(); }
+
+void* Device::native_handle() const { return device_->native_handle(); }
 
 Module Device::load(const Program& program, const LoadOptions& options) const {
   ptx::Outline outline = ptx::outline(program.ptx(), program.file());

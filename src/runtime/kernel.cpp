@@ -32,7 +32,7 @@ AnyKernel Module::kernel(std::string_view name, CallSite site) const {
   attributes.max_threads_per_block =
       runtime::within_bounds(attributes.max_threads_per_block, signature.bounds);
   return detail::Access::wrap(
-      detail::LoadedKernel{loaded_->device, std::move(kernel), signature, attributes});
+      detail::LoadedKernel{loaded_->device, *this, std::move(kernel), signature, attributes});
 }
 
 detail::Region Module::find_global(std::string_view name, std::size_t element_bytes,
@@ -53,13 +53,16 @@ detail::Region Module::find_global(std::string_view name, std::size_t element_by
                      variable->bytes, element_bytes),
          {.location = site});
   }
-  return detail::Access::wrap(loaded_->device, std::move(variable->memory), element_bytes,
-                              variable->bytes / element_bytes, site);
+  detail::Region region = detail::Access::lay_out(loaded_->device, element_bytes, variable->bytes / element_bytes, site);
+  detail::Access::attach(region, std::make_shared<detail::Storage>(std::move(variable->memory)));
+  return region;
 }
 
 const std::string& AnyKernel::name() const { return signature().name; }
 
 const ptx::Signature& AnyKernel::signature() const { return loaded_->signature; }
+
+const Module& AnyKernel::module() const { return loaded_->module; }
 
 KernelAttributes AnyKernel::attributes() const { return loaded_->attributes; }
 
@@ -76,6 +79,8 @@ ExecutionPlan AnyKernel::prepare(Dim3 block, CallSite site) const {
   runtime::check_shape(*loaded_, {.block = block, .site = site});
   return loaded_->kernel->prepare(block);
 }
+
+void* AnyKernel::native_handle() const { return loaded_->kernel->native_handle(); }
 
 void AnyKernel::check_parameters(std::span<const detail::ArgumentType> types, CallSite site) const {
   runtime::check_count(signature(), types.size(), site);

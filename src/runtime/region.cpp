@@ -83,24 +83,14 @@ void check_contiguous(const detail::Region& region, CallSite site) {
 
 namespace detail {
 
-Region::Region(Device device, std::shared_ptr<backend::Memory> memory, std::size_t element_bytes,
+Region::Region(Device device, std::shared_ptr<Storage> storage, std::size_t element_bytes,
                Shape shape, CallSite site)
     : device_(std::move(device)),
-      memory_(std::move(memory)),
+      storage_(std::move(storage)),
       element_bytes_(element_bytes),
       shape_(std::move(shape)),
       strides_(contiguous_strides(shape_)),
       size_(checked_count(shape_, element_bytes, site)) {}
-
-Region::Region(Device device, std::size_t element_bytes, Shape shape, CallSite site)
-    : Region(std::move(device), nullptr, element_bytes, std::move(shape), site) {
-  if (empty()) return;
-  try {
-    memory_ = Access::unwrap(device_).allocate(size_bytes());
-  } catch (const UnavailableError& error) {
-    fail(error.code(), error.cause(), {site, error.remedy(), error.log()});
-  }
-}
 
 std::uint64_t Region::address() const { return empty() ? 0 : Access::place(*this).address(); }
 

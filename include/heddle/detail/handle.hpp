@@ -6,8 +6,6 @@
 namespace heddle::backend {
 class Device;
 class Event;
-class Memory;
-class Queue;
 }  // namespace heddle::backend
 
 namespace heddle::detail {

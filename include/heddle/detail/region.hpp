@@ -3,11 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "heddle/device.hpp"
 #include "heddle/shape.hpp"
 
 namespace heddle::detail {
+
+class Storage;
 
 /// Elements in device memory: all of a view but its type. Each lies inside the allocation.
 class Region {
@@ -27,7 +30,17 @@ class Region {
 
  protected:
   /// Allocates, without clearing.
-  Region(Device device, std::size_t element_bytes, Shape shape, CallSite site);
+  Region(const Device& device, std::size_t element_bytes, const Shape& shape, CallSite site);
+
+  static Region pinned(const Device& device, std::size_t element_bytes, const Shape& shape,
+                       CallSite site);
+  static Region registered(const Device& device, std::size_t element_bytes,
+                           std::span<std::byte> memory, CallSite site);
+  static Region adopted(const Device& device, std::size_t element_bytes, std::size_t alignment,
+                        std::uint64_t address, const Shape& shape,
+                        std::shared_ptr<const void> owner, CallSite site);
+  /// Of the first element of host memory; null where there is none.
+  [[nodiscard]] void* host_address() const;
 
   void narrow(std::size_t begin, std::size_t end, SliceOptions options, CallSite site);
   void reverse_axes();
@@ -37,13 +50,12 @@ class Region {
 
  private:
   friend Access;
-  /// Contiguous, in `memory`.
-  Region(Device device, std::shared_ptr<backend::Memory> memory, std::size_t element_bytes,
+  Region(Device device, std::shared_ptr<Storage> storage, std::size_t element_bytes,
          Shape shape, CallSite site);
   void summarise();
 
   Device device_;
-  std::shared_ptr<backend::Memory> memory_;  // null for an empty allocation
+  std::shared_ptr<Storage> storage_;  // null for an empty allocation
   std::size_t element_bytes_;
   std::size_t offset_ = 0;  // in elements
   Shape shape_;

@@ -1,8 +1,10 @@
 #include "backend/cpu/device.hpp"
 
 #include "backend/cpu/module.hpp"
+#include "backend/host/memory.hpp"
 #include "backend/host/processor.hpp"
 #include "backend/host/queue.hpp"
+#include "backend/pool.hpp"
 
 namespace heddle::cpu {
 namespace {
@@ -12,8 +14,18 @@ class Device final : public backend::Device {
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   MemoryInfo memory() override { return host::host_memory(); }
 
-  std::shared_ptr<backend::Memory> allocate(std::size_t bytes) override {
-    return std::make_shared<host::Allocation>(bytes);
+  std::shared_ptr<backend::Memory> allocate(backend::MemoryKind kind, std::size_t bytes) override {
+    return host::allocate(kind, bytes);
+  }
+
+  backend::Pool& pool() override { return pool_; }
+
+  std::shared_ptr<backend::Memory> register_memory(std::span<std::byte> memory) override {
+    return host::borrow(memory.data());
+  }
+
+  std::shared_ptr<backend::Memory> adopt_memory(std::uint64_t address, std::size_t /*bytes*/) override {
+    return host::borrow(reinterpret_cast<std::byte*>(address));
   }
 
   std::shared_ptr<backend::Module> load(const Program& program,
@@ -23,7 +35,12 @@ class Device final : public backend::Device {
 
   std::shared_ptr<backend::Queue> make_queue() override { return host::make_queue(); }
 
+  std::shared_ptr<const backend::Graph> make_graph(std::vector<backend::Command> commands) override {
+    return host::make_graph(std::move(commands));
+  }
+
  private:
+  backend::Pool pool_{*this};
   DeviceInfo info_{.id = "cpu",
                    .name = host::processor_name(),
                    .compute_capability = {8, 0},

@@ -10,6 +10,8 @@
 struct CUctx_st;
 struct CUevent_st;
 struct CUfunc_st;
+struct CUgraphExec_st;
+struct CUgraph_st;
 struct CUmod_st;
 struct CUstream_st;
 // NOLINTEND(readability-identifier-naming)
@@ -19,6 +21,8 @@ namespace heddle::cuda {
 using ContextHandle = CUctx_st*;
 using EventHandle = CUevent_st*;
 using FunctionHandle = CUfunc_st*;
+using GraphExecHandle = CUgraphExec_st*;
+using GraphHandle = CUgraph_st*;
 using ModuleHandle = CUmod_st*;
 using StreamHandle = CUstream_st*;
 using DeviceHandle = int;
@@ -27,6 +31,7 @@ using Address = unsigned long long;
 /// Those that the code tells apart; `results.cpp` knows the others.
 enum class Result : unsigned {
   success = 0,
+  invalid_value = 1,
   out_of_memory = 2,
   no_device = 100,
   no_binary_for_gpu = 209,
@@ -34,6 +39,7 @@ enum class Result : unsigned {
   unsupported_ptx_version = 222,
   not_found = 500,
   not_ready = 600,
+  capture_invalidated = 901,
 };
 
 enum class DeviceAttribute : unsigned {
@@ -60,6 +66,17 @@ enum class FunctionAttribute : unsigned {
 };
 
 enum class JitOption : unsigned { error_log = 5, error_log_bytes = 6 };
+
+enum class PointerAttribute : unsigned { device_pointer = 3 };
+
+enum class CaptureMode : unsigned { relaxed = 2 };
+
+/// The stream that is another one in each thread.
+inline constexpr std::size_t stream_per_thread = 2;
+
+// For allocating host memory and for registering it.
+inline constexpr unsigned host_portable = 1;
+inline constexpr unsigned host_mapped = 2;
 
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_with_timing = 0;

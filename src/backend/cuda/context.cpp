@@ -1,6 +1,7 @@
 #include "backend/cuda/context.hpp"
 
 #include "backend/cuda/results.hpp"
+#include "base/fail.hpp"
 
 namespace heddle::cuda {
 
@@ -10,10 +11,14 @@ Context::Context(Driver driver, DeviceHandle device) : driver_(std::move(driver)
 
 Context::~Context() {
   // The last release resets the GPU's context, which would wait for an overdue kernel.
-  if (!is_stalled()) driver_.cuDevicePrimaryCtxRelease(device_);
+  if (!is_inherited() && !is_stalled()) driver_.cuDevicePrimaryCtxRelease(device_);
 }
 
 Context::Current::Current(const Context& context) : driver_(context.driver_) {
+  if (context.is_inherited()) {
+    fail(ErrorCode::device_unavailable, "the GPU was in use before a fork, and NVIDIA's driver does not work in the child",
+         {.remedy = "Fork before the first use of a GPU, or exec a new program, or use 'cpu'."});
+  }
   check(driver_.cuCtxPushCurrent(context.handle_), "making the GPU current");
 }
 
@@ -24,7 +29,7 @@ Context::Current::~Current() {
 
 template <class Work>
 void Context::quietly(const Work& work) noexcept {
-  if (driver_.cuCtxPushCurrent(handle_) != Result::success) return;
+  if (is_inherited() || driver_.cuCtxPushCurrent(handle_) != Result::success) return;
   work();
   ContextHandle popped = nullptr;
   driver_.cuCtxPopCurrent(&popped);
@@ -34,10 +39,9 @@ void Context::release(std::function<void(const Driver&)> destroy) noexcept {
   quietly([&] {
     if (is_stalled()) {
       const std::lock_guard lock(mutex_);
-      releases_.push_back(std::move(destroy));
-    } else {
-      destroy(driver_);
+      if (!overdue_.empty()) return releases_.push_back(std::move(destroy));
     }
+    destroy(driver_);
   });
 }
 
@@ -52,19 +56,22 @@ void Context::put_off_releases(StreamHandle stream) {
 }
 
 bool Context::is_stalled() noexcept {
-  const std::lock_guard lock(mutex_);
-  if (!overdue_.empty() || !releases_.empty()) quietly([&] { catch_up(); });
-  return !overdue_.empty();
-}
-
-void Context::catch_up() {
-  while (!overdue_.empty()) {
-    if (driver_.cuEventQuery(overdue_.back()) == Result::not_ready) return;
-    driver_.cuEventDestroy(overdue_.back());
-    overdue_.pop_back();
-  }
-  for (const auto& destroy : releases_) destroy(driver_);
-  releases_.clear();
+  std::unique_lock lock(mutex_);
+  if (overdue_.empty()) return false;
+  std::vector<std::function<void(const Driver&)>> due;
+  bool is_still = true;
+  quietly([&] {
+    while (!overdue_.empty()) {
+      if (driver_.cuEventQuery(overdue_.back()) == Result::not_ready) return;
+      driver_.cuEventDestroy(overdue_.back());
+      overdue_.pop_back();
+    }
+    is_still = false;
+    due.swap(releases_);
+    lock.unlock();  // what they hold has releases of its own
+    for (auto& destroy : due) std::exchange(destroy, nullptr)(driver_);
+  });
+  return is_still;
 }
 
 }  // namespace heddle::cuda

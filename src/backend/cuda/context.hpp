@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backend/cuda/driver.hpp"
+#include "base/fork.hpp"
 
 namespace heddle::cuda {
 
@@ -35,6 +36,8 @@ class Context {
   /// `context.enter()->cuSomething(...)` is a call with the context current.
   [[nodiscard]] Current enter() const { return Current(*this); }
 
+  [[nodiscard]] ContextHandle handle() const { return handle_; }
+
   /// Calls `destroy` with the context current, and ignores failure: after a kernel's fault and
   /// while the process exits the driver refuses everything, and takes back all there was.
   void release(std::function<void(const Driver&)> destroy) noexcept;
@@ -50,13 +53,14 @@ class Context {
   /// Runs `work` with the context current, unless the driver refuses that.
   template <class Work>
   void quietly(const Work& work) noexcept;
-  void catch_up();
+  [[nodiscard]] bool is_inherited() const { return fork_depth() != fork_depth_; }
 
   Driver driver_;
   DeviceHandle device_;
   ContextHandle handle_ = nullptr;
+  int fork_depth_ = fork_depth();
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::vector<EventHandle> overdue_;
   std::vector<std::function<void(const Driver&)>> releases_;
 };
@@ -67,19 +71,27 @@ class Owned {
  public:
   Owned(std::shared_ptr<Context> context, Handle handle)
       : context_(std::move(context)), handle_(handle) {}
+  /// Other code's, which is not destroyed.
+  [[nodiscard]] static Owned borrow(std::shared_ptr<Context> context, Handle handle) {
+    Owned borrowed(std::move(context), handle);
+    borrowed.is_borrowed_ = true;
+    return borrowed;
+  }
   Owned(Owned&&) noexcept = default;
   Owned& operator=(Owned&&) = delete;
   ~Owned() {
-    if (!context_) return;
+    if (!context_ || is_borrowed_) return;
     context_->release([handle = handle_](const Driver& driver) { (driver.*destroy)(handle); });
   }
 
   [[nodiscard]] Handle get() const { return handle_; }
   [[nodiscard]] const std::shared_ptr<Context>& context() const { return context_; }
+  [[nodiscard]] bool is_borrowed() const { return is_borrowed_; }
 
  private:
   std::shared_ptr<Context> context_;
   Handle handle_;
+  bool is_borrowed_ = false;
 };
 
 }  // namespace heddle::cuda

@@ -23,14 +23,15 @@ Driver Driver::load() {
 
   Driver driver;
   driver.path = library.path();
-  std::vector<const char*> missing;
+  std::vector<std::string_view> missing;
   const auto resolve = [&](auto& function, const char* symbol) {
     function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(library.find(symbol));
-    if (function == nullptr) missing.push_back(symbol);
+    if (function == nullptr) missing.emplace_back(symbol);
   };
 #define HEDDLE_CUDA_FUNCTION(name, suffix, parameters) resolve(driver.name, #name #suffix);
 #include "backend/cuda/api.def"
 #undef HEDDLE_CUDA_FUNCTION
+  std::erase(missing, "cuGraphInstantiateWithFlags");  // graphs work without it
   if (!missing.empty()) {
     fail(ErrorCode::library_unavailable,
          driver.cuInit == nullptr

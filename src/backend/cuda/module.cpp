@@ -89,11 +89,11 @@ Occupancy Kernel::occupancy(std::uint32_t threads, std::size_t dynamic_shared_by
   return {static_cast<std::uint32_t>(blocks), blocks * processors_};
 }
 
-void Kernel::launch(backend::Launch& launch, StreamHandle stream) {
+void Kernel::launch(const backend::Launch& launch, StreamHandle stream) {
   // With a pointer to each argument, their layout on the GPU is the driver's own business.
   std::vector<void*> arguments(argument_offsets_.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    arguments[i] = launch.arguments.data() + argument_offsets_[i];
+    arguments[i] = const_cast<std::byte*>(launch.arguments.data() + argument_offsets_[i]);
   }
   const Context::Current driver = module_->context()->enter();
   allow_shared(driver, launch.dynamic_shared_bytes);

@@ -20,8 +20,9 @@ class Kernel final : public backend::Kernel {
   [[nodiscard]] KernelAttributes attributes() const override { return attributes_; }
   Occupancy occupancy(std::uint32_t threads, std::size_t dynamic_shared_bytes) override;
   ExecutionPlan prepare(Dim3 /*block*/) override { return {}; }
+  void* native_handle() override { return function_; }
 
-  void launch(backend::Launch& launch, StreamHandle stream);
+  void launch(const backend::Launch& launch, StreamHandle stream);
 
  private:
   /// Opts in to more than 48 KiB, where that is needed.

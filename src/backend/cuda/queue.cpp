@@ -3,110 +3,88 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <thread>
 
-#include "backend/cuda/module.hpp"
+#include "backend/cuda/event.hpp"
 #include "backend/cuda/results.hpp"
 #include "base/fail.hpp"
 
 namespace heddle::cuda {
 namespace {
 
-// An event after every launch would double a launch's cost, so one marks each batch. The driver
-// makes a launch wait once its own queue is full, so the bound on pending launches rarely binds.
-constexpr std::uint64_t batch_launches = 32;
-constexpr std::size_t max_pending_launches = 2048;
-
-constexpr std::string_view waiting = "waiting for the GPU";
-
-using OwnedEvent = Owned<EventHandle, &Driver::cuEventDestroy>;
-
-class Event final : public backend::Event {
- public:
-  explicit Event(OwnedEvent event) : event_(std::move(event)) {}
-
-  bool is_done() override { return check_done(enter()->cuEventQuery(event_.get()), waiting); }
-
-  void synchronize() override { check(enter()->cuEventSynchronize(event_.get()), waiting); }
-
-  double milliseconds_since(backend::Event& start) override {
-    float milliseconds = 0;
-    check(enter()->cuEventElapsedTime(&milliseconds, static_cast<Event&>(start).event_.get(),
-                                      event_.get()),
-          "timing two events");
-    return milliseconds;
-  }
-
- private:
-  [[nodiscard]] Context::Current enter() const { return event_.context()->enter(); }
-
-  OwnedEvent event_;
-};
-
-StreamHandle create_stream(const Context& context) {
-  StreamHandle stream = nullptr;
-  // Non-blocking, so that it and other code's default stream do not wait for each other.
-  check(context.enter()->cuStreamCreate(&stream, stream_non_blocking), "creating a stream");
-  return stream;
-}
+// An event after every command would double a launch's cost, so one marks each batch. The driver
+// makes a launch wait once its own queue is full, so the bound on pending commands rarely binds.
+constexpr std::uint64_t batch_commands = 32;
+constexpr std::size_t max_pending_commands = 2048;
 
 }  // namespace
 
-Queue::Queue(const std::shared_ptr<Context>& context) : stream_(context, create_stream(*context)) {}
-
 Queue::~Queue() {
-  // As a release, so that where releases are put off it still comes before those of `pending_`.
-  context().release(
-      [stream = stream_.get()](const Driver& driver) { driver.cuStreamSynchronize(stream); });
+  // Other code may have destroyed its own stream by now, but not before the last `drain`.
+  if (stream_.is_borrowed() && pending_.empty()) return;
+  // As a release, so that where releases are put off the commands stay until the GPU is done.
+  context().release([stream = stream_.get(), is_ours = !stream_.is_borrowed(),
+                     kept = std::move(pending_)](const Driver& driver) {
+    if (is_ours) driver.cuStreamSynchronize(stream);
+  });
 }
 
-// Both copies wait, because the driver goes on using host memory that other code has pinned.
-
-void Queue::upload(const backend::Place& to, std::span<const std::byte> from) {
-  check(context().enter()->cuMemcpyHtoDAsync(to.address(), from.data(), from.size(), stream_.get()),
-        "copying to the GPU");
-  synchronize(std::nullopt);
-}
-
-void Queue::download(std::span<std::byte> to, const backend::Place& from) {
-  check(context().enter()->cuMemcpyDtoHAsync(to.data(), from.address(), to.size(), stream_.get()),
-        "copying from the GPU");
-  synchronize(std::nullopt);
-}
-
-void Queue::launch(backend::Launch launch) {
-  static_cast<Kernel&>(*launch.kernel).launch(launch, stream_.get());
+void Queue::submit(backend::Command command) {
+  issuer_->issue(command, stream_.get());
+  if (std::holds_alternative<backend::Wait>(command)) return;  // the driver has what it needs
   {
     // Numbered after it is in the stream, so whatever waits for the stream later waits for it.
     const std::lock_guard lock(mutex_);
-    pending_.push_back({std::move(launch)});
-    if (++launched_ % batch_launches != 0) return;
-    pending_.back().marker = record(event_without_timing);
+    pending_.push_back({std::move(command)});
+    if (++submitted_ % batch_commands != 0) return;
+    pending_.back().marker = std::make_shared<Event>(record_event(stream_.context(), stream_.get(), event_without_timing));
   }
   retire_finished_batches();
 }
 
-std::shared_ptr<backend::Event> Queue::record() { return record(event_with_timing); }
+void Queue::download(std::span<std::byte> to, const backend::Place& from) {
+  if (const std::byte* on_host = from.memory->host_address()) {
+    synchronize(std::nullopt);
+    std::memmove(to.data(), on_host + from.offset, to.size());
+    return;
+  }
+  check(context().enter()->cuMemcpyDtoHAsync(to.data(), from.address(), to.size(), stream_.get()),
+        "copying from the GPU");
+  synchronize(std::nullopt);  // the call itself does not wait where other code has pinned `to`
+}
 
-std::shared_ptr<backend::Event> Queue::record(unsigned flags) {
-  const Context::Current driver = context().enter();
-  EventHandle handle = nullptr;
-  check(driver->cuEventCreate(&handle, flags), "creating an event");
-  OwnedEvent event(stream_.context(), handle);
-  check(driver->cuEventRecord(handle, stream_.get()), "recording an event");
-  return std::make_shared<Event>(std::move(event));
+std::shared_ptr<backend::Event> Queue::record() {
+  const auto retire_earlier = [weak = weak_from_this(), count = submitted()] {
+    if (const std::shared_ptr<Queue> queue = weak.lock()) queue->retire(count);
+  };
+  return std::make_shared<Event>(record_event(stream_.context(), stream_.get(), event_with_timing), retire_earlier);
+}
+
+std::uint64_t Queue::submitted() {
+  const std::lock_guard lock(mutex_);
+  return submitted_;
 }
 
 void Queue::synchronize(std::optional<std::chrono::duration<double>> limit) {
-  std::unique_lock lock(mutex_);
-  const std::uint64_t launched = launched_;
-  lock.unlock();
+  const std::uint64_t count = submitted();
   if (limit) {
     poll(*limit);
   } else {
     check(context().enter()->cuStreamSynchronize(stream_.get()), waiting);
   }
-  retire(launched);
+  retire(count);
+}
+
+void Queue::drain() noexcept {
+  try {
+    std::unique_lock lock(mutex_);
+    if (pending_.empty()) return;
+    lock.unlock();
+    if (!context().is_stalled()) synchronize(std::nullopt);
+  } catch (const std::exception&) {
+    return;  // such a failure is sticky: the driver gives it again
+  }
 }
 
 void Queue::poll(std::chrono::duration<double> limit) {
@@ -134,8 +112,8 @@ void Queue::retire_finished_batches() {
         std::ranges::find_if(pending_, [](const Pending& p) { return p.marker != nullptr; });
     if (last == pending_.end()) return;
     const std::shared_ptr<backend::Event> marker = last->marker;
-    const std::uint64_t count = launched_ - (pending_.end() - last) + 1;
-    const bool is_full = pending_.size() >= max_pending_launches;
+    const std::uint64_t count = submitted_ - (pending_.end() - last) + 1;
+    const bool is_full = pending_.size() >= max_pending_commands;
     lock.unlock();
 
     if (is_full) {
@@ -150,7 +128,7 @@ void Queue::retire_finished_batches() {
 void Queue::retire(std::uint64_t count) {
   std::vector<Pending> finished;  // destroyed after the lock, since freeing memory may wait
   const std::lock_guard lock(mutex_);
-  while (!pending_.empty() && launched_ - pending_.size() < count) {
+  while (!pending_.empty() && submitted_ - pending_.size() < count) {
     finished.push_back(std::move(pending_.front()));
     pending_.pop_front();
   }

@@ -57,6 +57,8 @@ constexpr auto table = std::to_array<KnownResult>({
     {709, "CONTEXT_IS_DESTROYED", device_unavailable, "the context was destroyed",
      "Other code in this process may have reset the GPU."},
     {710, "ASSERT", assertion, "an assertion failed in a kernel", restart},
+    {712, "HOST_MEMORY_ALREADY_REGISTERED", invalid_argument, "some of it is pinned already",
+     "Use a view of the HostBuffer that has it, or View::adopt for memory that other code pinned."},
     {714, "HARDWARE_STACK_ERROR", kernel_failed, "a kernel overran its stack", restart},
     {715, "ILLEGAL_INSTRUCTION", trap, "a kernel trapped, or met an illegal instruction", restart},
     {716, "MISALIGNED_ADDRESS", illegal_address, "a kernel used a misaligned address", restart},
@@ -78,6 +80,8 @@ constexpr auto table = std::to_array<KnownResult>({
      "the GPU does not support the forward-compatibility driver",
      "Take CUDA's compat folder out of the library path."},
     {810, "MPS_CLIENT_TERMINATED", kernel_failed, "the MPS server ended this client", restart},
+    {900, "STREAM_CAPTURE_UNSUPPORTED", invalid_argument, "other code is capturing a graph"},
+    {901, "STREAM_CAPTURE_INVALIDATED", invalid_argument, "the capture of a graph was spoilt"},
     {911, "EXTERNAL_DEVICE", kernel_failed, "a device outside the GPU reported an error", restart},
     {999, "UNKNOWN", device_unavailable, "the driver failed without a reason", look_at_smi},
 });

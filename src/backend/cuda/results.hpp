@@ -21,6 +21,8 @@ struct KnownResult {
 
 [[nodiscard]] std::span<const KnownResult> known_results();
 
+inline constexpr std::string_view waiting = "waiting for the GPU";
+
 /// `doing` completes "while ...".
 [[noreturn]] void fail_with(Result result, std::string_view doing, ErrorDetails details = {});
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "backend/backend.hpp"
 #include "backend/host/block.hpp"
@@ -18,5 +19,8 @@ class Kernel : public backend::Kernel {
 
 /// A queue whose launches must be of `host::Kernel`s.
 [[nodiscard]] std::shared_ptr<backend::Queue> make_queue();
+
+/// Compiles the kernels now, so that no replay has to.
+[[nodiscard]] std::shared_ptr<const backend::Graph> make_graph(std::vector<backend::Command> commands);
 
 }  // namespace heddle::host

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <system_error>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "backend/host/processor.hpp"
@@ -19,24 +20,62 @@ constexpr std::chrono::microseconds busy_wait{50};
 /// Workers look seldom, so that the thread that launched a tiny kernel gets to run it.
 constexpr int worker_pauses = 128;
 
-std::exception_ptr time_limit_error(const GridRun& run, std::chrono::duration<double> limit) {
+std::exception_ptr time_limit_error(const Task& task, std::chrono::duration<double> limit) {
   return std::make_exception_ptr(KernelError(
-      ErrorCode::time_limit, fmt::format("kernel '{}' was stopped at the time limit of {} s",
-                                         run.kernel_name(), limit.count())));
+      ErrorCode::time_limit,
+      fmt::format("{} was stopped at the time limit of {} s", task.title(), limit.count())));
+}
+
+/// The list whose first task must end before `list`, which is not empty, can go on.
+WorkList& holding_up(WorkList& list) {
+  WorkList* current = &list;
+  while (const auto& awaited = current->entries.front().awaited) current = awaited->list;
+  return *current;
+}
+
+bool has_parts_to_claim(const WorkList& list) {
+  const std::unique_ptr<Task>& task = list.entries.front().task;
+  return task && task->has_unclaimed_parts();
+}
+
+void finish_head(WorkList& list, const std::exception_ptr& error) {
+  ++list.completed;
+  if (error && !list.error) {
+    list.error = error;
+    list.error_ticket = list.completed;
+  }
+  if (const auto& mark = list.entries.front().mark) *mark = {nullptr, Clock::now(), list.error};
+  list.entries.pop_front();
+}
+
+/// Drops entries, until the list is empty or something that takes time is at its head.
+void drop_finished(WorkList& list) {
+  while (!list.entries.empty()) {
+    const WorkList::Entry& head = list.entries.front();
+    if (head.participants > 0 || (head.awaited && head.awaited->list != nullptr)) return;
+    if (!list.error && has_parts_to_claim(list)) return;
+    finish_head(list, head.task ? head.task->error() : head.awaited ? head.awaited->error : nullptr);
+  }
 }
 
 }  // namespace
 
-std::uint64_t Scheduler::submit(WorkList& list, WorkList::Entry entry) {
-  Lock lock(mutex_);
-  const std::uint64_t ticket = ++list.submitted;
-  list.entries.push_back(std::move(entry));
-  if (list.entries.size() == 1) {
+std::uint64_t Scheduler::submit(WorkList& list, std::list<WorkList::Entry> entries) {
+  const Lock lock(mutex_);
+  const bool was_empty = list.entries.empty();
+  list.submitted += entries.size();
+  list.entries.splice(list.entries.end(), entries);
+  if (was_empty) {
     busy_lists_.push_back(&list);
     advance(list);
     wake_a_worker();
   }
-  return ticket;
+  return list.submitted;
+}
+
+bool Scheduler::is_idle(const WorkList& list) {
+  const Lock lock(mutex_);
+  return list.entries.empty() && !list.error;
 }
 
 bool Scheduler::has_completed(const WorkList& list, std::uint64_t ticket) {
@@ -50,13 +89,8 @@ std::exception_ptr Scheduler::wait(WorkList& list, std::optional<std::uint64_t> 
   const std::uint64_t last = ticket.value_or(list.submitted);
   // A thread inside a kernel could not watch the time, so with a limit this one does not help.
   constexpr std::chrono::duration<double> a_century = std::chrono::years(100);
-  if (limit && !progress_.wait_for(lock, std::min(*limit, a_century),
-                                   [&] { return list.completed >= last; })) {
-    GridRun& run = *list.entries.front().run;
-    run.abort(time_limit_error(run, *limit));
-    advance(list);
-  }
-  wait_for(list, last, lock);
+  if (limit) progress_.wait_for(lock, std::min(*limit, a_century), [&] { return list.completed >= last; });
+  wait_for(list, last, lock, limit);
   return list.error_ticket <= last ? std::exchange(list.error, nullptr) : nullptr;
 }
 
@@ -65,10 +99,33 @@ void Scheduler::drain(WorkList& list) {
   wait_for(list, list.submitted, lock);
 }
 
-void Scheduler::wait_for(WorkList& list, std::uint64_t ticket, Lock& lock) {
+void Scheduler::start_afresh() {
+  // The old ones count waiters that are gone.
+  std::construct_at(&work_came_);
+  std::construct_at(&progress_);
+  working_ = workers_ = sleeping_workers_ = alert_workers_ = wake_ups_ = 0;
+  if (busy_lists_.empty()) return;
+
+  const std::exception_ptr error = std::make_exception_ptr(KernelError(
+      ErrorCode::kernel_failed, "the stream had unfinished work at a fork, which the child cannot do",
+      {.remedy = "Synchronize the stream before the fork."}));
+  for (WorkList* list : std::exchange(busy_lists_, {})) {
+    // A thread may have been in the middle of changing it, so it cannot even be destroyed.
+    WorkList::Entry& head = list->entries.front();
+    if (head.participants > 0) std::ignore = head.task.release();
+    while (!list->entries.empty()) finish_head(*list, error);
+  }
+}
+
+void Scheduler::wait_for(WorkList& list, std::uint64_t ticket, Lock& lock,
+                         std::optional<std::chrono::duration<double>> exceeded_limit) {
   while (list.completed < ticket) {
-    if (can_join(list)) {
-      participate(list, lock);
+    WorkList& first = holding_up(list);
+    const WorkList::Entry& head = first.entries.front();
+    if (exceeded_limit) head.task->abort(time_limit_error(*head.task, *exceeded_limit));
+    // Also with every worker taken, so that a wait for one queue never depends on another.
+    if (head.participants == 0 || can_join(first)) {
+      participate(first, lock);
       continue;
     }
     wake_a_worker();
@@ -78,8 +135,7 @@ void Scheduler::wait_for(WorkList& list, std::uint64_t ticket, Lock& lock) {
 }
 
 bool Scheduler::can_join(const WorkList& list) const {
-  return working_ < threads_ && !list.entries.empty() &&
-         list.entries.front().run->has_unclaimed_blocks();
+  return working_ < threads_ && has_parts_to_claim(list);
 }
 
 WorkList* Scheduler::find_work() const {
@@ -91,29 +147,27 @@ void Scheduler::participate(WorkList& list, Lock& lock) {
   WorkList::Entry& entry = list.entries.front();
   ++entry.participants;
   ++working_;
-  if (entry.run->block_count() > 1 || busy_lists_.size() > 1) wake_a_worker();
+  if (entry.task->has_several_parts() || busy_lists_.size() > 1) wake_a_worker();
   lock.unlock();
-  entry.run->work();
+  entry.task->work();
   lock.lock();
   --working_;
   --entry.participants;
   advance(list);
 }
 
-/// Drops finished entries, until the list is empty or a launch with work to do is at its head.
+/// Moves the list on, and then each that was waiting for a mark which has now been reached.
 void Scheduler::advance(WorkList& list) {
-  while (!list.entries.empty()) {
-    WorkList::Entry& head = list.entries.front();
-    if (head.mark) *head.mark = Clock::now();
-    if (head.run && (head.participants > 0 || !list.error)) {
-      if (head.participants > 0 || head.run->has_unclaimed_blocks()) break;
-      list.error = head.run->error();
-      list.error_ticket = list.completed + 1;
-    }
-    list.entries.pop_front();
-    ++list.completed;
+  const auto is_released = [](const WorkList* other) {
+    const auto& awaited = other->entries.front().awaited;
+    return awaited && awaited->list == nullptr;
+  };
+  for (WorkList* next = &list; next != nullptr;) {
+    drop_finished(*next);
+    if (next->entries.empty()) std::erase(busy_lists_, next);
+    const auto released = std::ranges::find_if(busy_lists_, is_released);
+    next = released == busy_lists_.end() ? nullptr : *released;
   }
-  if (list.entries.empty()) std::erase(busy_lists_, &list);
   changes_.fetch_add(1, std::memory_order_relaxed);
   progress_.notify_all();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <list>
@@ -8,29 +9,42 @@
 #include <optional>
 #include <vector>
 
-#include "backend/host/grid_run.hpp"
+#include "backend/host/task.hpp"
+#include "base/fork.hpp"
 
 namespace heddle::host {
 
 using Clock = std::chrono::steady_clock;
 
-/// The work of one queue. Only the `Scheduler` touches it, under its lock.
+struct WorkList;
+
+/// A point in a list.
+struct Mark {
+  WorkList* list = nullptr;  ///< null once it has been reached
+  Clock::time_point time;
+  std::exception_ptr error;  ///< that the list had then
+};
+
+/// The work of one queue. Only the `Scheduler` touches it and its marks, under its lock.
 struct WorkList {
+  /// Has one of the first four.
   struct Entry {
-    std::unique_ptr<GridRun> run;             ///< or
-    std::shared_ptr<Clock::time_point> mark;  ///< to be set when the queue gets here
+    std::unique_ptr<Task> task;
+    std::shared_ptr<Mark> mark;
+    std::shared_ptr<const Mark> awaited;
+    std::shared_ptr<backend::Memory> held;
     int participants = 0;
   };
 
   std::list<Entry> entries;
   std::uint64_t submitted = 0;
   std::uint64_t completed = 0;
-  std::exception_ptr error;  ///< until it is thrown, later launches are dropped
+  std::exception_ptr error;  ///< until it is thrown, later tasks are dropped
   std::uint64_t error_ticket = 0;
 };
 
-/// Spreads the launches at the heads of all queues over worker threads. A host thread that waits
-/// runs blocks itself, in place of a worker, which spares a small launch the time of a wake-up.
+/// Spreads the tasks at the heads of all queues over worker threads. A host thread that waits
+/// runs its tasks itself, in place of a worker, which spares a small launch the time of a wake-up.
 class Scheduler {
  public:
   explicit Scheduler(int threads) : threads_(threads) {}
@@ -41,22 +55,27 @@ class Scheduler {
 
   [[nodiscard]] int threads() const { return threads_; }
 
-  /// Gives the entry's ticket: its number in the list, from 1.
-  std::uint64_t submit(WorkList& list, WorkList::Entry entry);
+  /// Gives the last entry's ticket: its number in the list, from 1.
+  std::uint64_t submit(WorkList& list, std::list<WorkList::Entry> entries);
+  /// Whether the list has neither work nor an error.
+  [[nodiscard]] bool is_idle(const WorkList& list);
   [[nodiscard]] bool has_completed(const WorkList& list, std::uint64_t ticket);
   /// Waits for the entries up to `ticket`, or for all so far, and gives the error of any of them.
-  /// A launch that is still running after `limit` is stopped.
+  /// Past `limit`, whatever holds them up is stopped, in other lists too.
   [[nodiscard]] std::exception_ptr wait(WorkList& list, std::optional<std::uint64_t> ticket,
                                         std::optional<std::chrono::duration<double>> limit = {});
   /// Waits for all entries, and leaves their error in the list.
   void drain(WorkList& list);
+  /// For the child of a fork, which has none of the threads: fails all unfinished work.
+  void start_afresh();
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
   [[nodiscard]] bool can_join(const WorkList& list) const;
   [[nodiscard]] WorkList* find_work() const;
-  void wait_for(WorkList& list, std::uint64_t ticket, Lock& lock);
+  void wait_for(WorkList& list, std::uint64_t ticket, Lock& lock,
+ std::optional<std::chrono::duration<double>> exceeded_limit = {});
   void participate(WorkList& list, Lock& lock);
   void advance(WorkList& list);
   void wake_a_worker();
@@ -64,11 +83,11 @@ class Scheduler {
   void run_worker();
 
   const int threads_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::condition_variable work_came_;
   std::condition_variable progress_;
   std::vector<WorkList*> busy_lists_;
-  int working_ = 0;  // threads inside a launch, workers or not
+  int working_ = 0;  // threads inside a task, workers or not
   int workers_ = 0;
   int sleeping_workers_ = 0;
   int alert_workers_ = 0;  // looking for work, or woken to
