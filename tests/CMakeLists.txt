@@ -61,6 +61,7 @@ set_tests_properties(runtime/variable_argument PROPERTIES
 add_subdirectory(fake_driver)
 add_dependencies(test_base fake_cuda)
 add_dependencies(test_nvrtc fake_cuda)
+add_dependencies(test_runtime fake_cuda)
 add_dependencies(test_backend_cuda fake_cuda fake_cuda_old)
 find_file(HEDDLE_CUDA_STUB stubs/libcuda.so HINTS ${HEDDLE_CUDA_INCLUDE_DIR}/..
   PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})

@@ -20,7 +20,8 @@ class View : public detail::BasicView<View<T>> {
   [[nodiscard]] static View adopt(const Device& device, std::uint64_t address, const Shape& shape,
                                   std::shared_ptr<const void> owner = {},
                                   CallSite site = CallSite::here()) {
-    return View(detail::Region::adopted(device, sizeof(T), alignof(T), address, shape, std::move(owner), site));
+    return View(detail::Region::adopted(device, sizeof(T), alignof(T), address, shape,
+                                        std::move(owner), site));
   }
 
  protected:
@@ -56,7 +57,8 @@ class HostBuffer : public View<T> {
   /// that uses it. Destroying the last of those waits for the work that uses it.
   [[nodiscard]] static HostBuffer borrow(const Device& device, std::span<T> memory,
                                          CallSite site = CallSite::here()) {
-    return HostBuffer(detail::Region::registered(device, sizeof(T), std::as_writable_bytes(memory), site));
+    return HostBuffer(
+        detail::Region::registered(device, sizeof(T), std::as_writable_bytes(memory), site));
   }
 
   /// The elements. Wait for the work that uses them before you do.
@@ -84,7 +86,8 @@ class AnyView : public detail::BasicView<AnyView> {
   [[nodiscard]] static AnyView adopt(const Device& device, ElementType type, std::uint64_t address,
                                      const Shape& shape, std::shared_ptr<const void> owner = {},
                                      CallSite site = CallSite::here()) {
-    return {adopted(device, size_of(type), size_of(type), address, shape, std::move(owner), site), type};
+    return {adopted(device, size_of(type), size_of(type), address, shape, std::move(owner), site),
+            type};
   }
 
   [[nodiscard]] ElementType type() const { return type_; }

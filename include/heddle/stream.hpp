@@ -186,7 +186,8 @@ class Stream {
   friend Graph;
   explicit Stream(detail::Handle<detail::StreamState> state) : state_(std::move(state)) {}
 
-  [[nodiscard]] detail::Region from_pool(std::size_t element_bytes, const Shape& shape, CallSite site) const;
+  [[nodiscard]] detail::Region from_pool(std::size_t element_bytes, const Shape& shape,
+                                         CallSite site) const;
   void copy_between(const detail::Region& from, const detail::Region& to, CallSite site) const;
   void fill_with(const detail::Region& view, std::span<const std::byte> value, CallSite site) const;
   void copy_in(std::span<const std::byte> from, const detail::Region& to, CallSite site) const;

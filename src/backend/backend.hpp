@@ -194,7 +194,8 @@ class Device {
   [[nodiscard]] virtual std::shared_ptr<Memory> allocate(MemoryKind kind, std::size_t bytes) = 0;
   [[nodiscard]] virtual Pool& pool() = 0;
   [[nodiscard]] virtual std::shared_ptr<Memory> register_memory(std::span<std::byte> memory) = 0;
-  [[nodiscard]] virtual std::shared_ptr<Memory> adopt_memory(std::uint64_t address, std::size_t bytes) = 0;
+  [[nodiscard]] virtual std::shared_ptr<Memory> adopt_memory(std::uint64_t address,
+                                                             std::size_t bytes) = 0;
 
   [[nodiscard]] virtual std::shared_ptr<Module> load(const Program& program,
                                                      const LoadOptions& options) = 0;
@@ -207,8 +208,12 @@ class Device {
   virtual void connect(Device& /*peer*/) {}
 
   [[nodiscard]] virtual void* native_handle() { fail_without_native_handles(); }
-  [[nodiscard]] virtual std::shared_ptr<Queue> adopt_queue(void* /*handle*/) { fail_without_native_handles(); }
-  [[nodiscard]] virtual std::shared_ptr<Event> adopt_event(void* /*handle*/) { fail_without_native_handles(); }
+  [[nodiscard]] virtual std::shared_ptr<Queue> adopt_queue(void* /*handle*/) {
+    fail_without_native_handles();
+  }
+  [[nodiscard]] virtual std::shared_ptr<Event> adopt_event(void* /*handle*/) {
+    fail_without_native_handles();
+  }
 };
 
 }  // namespace heddle::backend

@@ -31,12 +31,14 @@ Pool::Block Pool::take(MemoryKind kind, std::size_t bytes, const std::shared_ptr
   const std::size_t size = size_class(bytes);
   const auto fits = [&](const Block& block) {
     if (block.bytes != size || block.kind != kind) return false;
-    const bool is_ours = queue && !block.queue.owner_before(queue) && !queue.owner_before(block.queue);
+    const bool is_ours =
+        queue && !block.queue.owner_before(queue) && !queue.owner_before(block.queue);
     return is_ours || block.memory.use_count() == 1;
   };
 
   std::unique_lock lock(mutex_);
-  if (const auto found = std::find_if(blocks_.rbegin(), blocks_.rend(), fits); found != blocks_.rend()) {
+  if (const auto found = std::find_if(blocks_.rbegin(), blocks_.rend(), fits);
+      found != blocks_.rend()) {
     // Copied, not moved: dropping the pool's share is what orders this after the last user's.
     Block block = {found->memory, kind, size, queue};
     blocks_.erase(std::next(found).base());

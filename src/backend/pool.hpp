@@ -33,7 +33,7 @@ class Pool {
 
  private:
   Device& device_;
-  ForkSafeMutex mutex_;  // never held while memory is freed, which may wait for the device
+  ForkSafeMutex mutex_;       // never held while memory is freed, which may wait for the device
   std::deque<Block> blocks_;  // the oldest first
   std::size_t bytes_ = 0;
   std::size_t capacity_ = 0;  // known from the first allocation on

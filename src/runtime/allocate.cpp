@@ -69,7 +69,8 @@ class UsersStorage final : public Storage {
     std::vector<User> gone;  // destroyed after the lock
     const std::scoped_lock lock(mutex_);
     if (std::ranges::find(users_, stream.shared_queue(), &User::queue) != users_.end()) return;
-    const auto rest = std::ranges::partition(users_, [](const User& u) { return !u.stream.expired(); });
+    const auto rest =
+        std::ranges::partition(users_, [](const User& u) { return !u.stream.expired(); });
     gone.assign(rest.begin(), rest.end());
     users_.erase(rest.begin(), rest.end());
     for (const User& user : gone) user.queue->drain();  // its stream's destructor may still be
@@ -134,13 +135,15 @@ Region Region::registered(const Device& device, std::size_t element_bytes,
 Region Region::adopted(const Device& device, std::size_t element_bytes, std::size_t alignment,
                        std::uint64_t address, const Shape& shape, std::shared_ptr<const void> owner,
                        CallSite site) {
-  return make_region(device, element_bytes, shape, site, [&](backend::Device& own, std::size_t bytes) {
-    if (address == 0 || address % alignment != 0 || address + bytes < address) {
-      fail(ErrorCode::invalid_argument,
-           fmt::format("{:#x} is not the address of {} bytes that are aligned to {}", address, bytes, alignment));
-    }
-    return std::make_shared<UsersStorage>(own.adopt_memory(address, bytes), std::move(owner));
-  });
+  return make_region(
+      device, element_bytes, shape, site, [&](backend::Device& own, std::size_t bytes) {
+        if (address == 0 || address % alignment != 0 || address + bytes < address) {
+          fail(ErrorCode::invalid_argument,
+               fmt::format("{:#x} is not the address of {} bytes that are aligned to {}", address,
+                           bytes, alignment));
+        }
+        return std::make_shared<UsersStorage>(own.adopt_memory(address, bytes), std::move(owner));
+      });
 }
 
 void* Region::host_address() const {

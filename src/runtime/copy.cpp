@@ -20,11 +20,12 @@ using detail::StreamState;
 constexpr std::size_t most_piece_bytes = std::size_t{4} << 20;
 
 [[noreturn]] void refuse(CallSite site, std::string cause, std::string remedy = {}) {
-  fail(ErrorCode::invalid_argument, std::move(cause), {.location = site, .remedy = std::move(remedy)});
+  fail(ErrorCode::invalid_argument, std::move(cause),
+       {.location = site, .remedy = std::move(remedy)});
 }
 
-void check_device(const StreamState& stream, const Region& view, std::string_view verb, CallSite site,
-                  std::string_view remedy = "Use a stream on the buffer's device.") {
+void check_device(const StreamState& stream, const Region& view, std::string_view verb,
+                  CallSite site, std::string_view remedy = "Use a stream on the buffer's device.") {
   if (view.device() == stream.device()) return;
   refuse(site,
          fmt::format("a stream on {} cannot {} a buffer that is on {}", stream.device().info().id,
@@ -41,7 +42,8 @@ void check_peer(const StreamState& stream, const Region& view, CallSite site) {
   if (view.device() == stream.device()) return;
   backend::Device& own = Access::unwrap(stream.device());
   if (!own.is_peer(Access::unwrap(view.device()))) {
-    check_device(stream, view, "copy", site, "Download the data, and upload it to the other device.");
+    check_device(stream, view, "copy", site,
+                 "Download the data, and upload it to the other device.");
   }
   if (!view.is_contiguous()) {
     refuse(site,
@@ -78,7 +80,9 @@ void for_pieces(const Region& view, std::span<Byte> host, const Visit& visit) {
   }
 }
 
-std::byte* host_address(const Region& staging) { return Access::storage(staging).memory()->host_address(); }
+std::byte* host_address(const Region& staging) {
+  return Access::storage(staging).memory()->host_address();
+}
 
 /// The widest word that, repeated, makes the view's bytes; 0 where there is none.
 std::size_t fill_word_bytes(const Region& view, std::span<const std::byte> value) {
@@ -114,7 +118,8 @@ void upload(StreamState& stream, std::span<const std::byte> from, const Region& 
 void download(StreamState& stream, const Region& from, std::span<std::byte> to, CallSite site) {
   check_device(stream, from, "copy", site);
   if (stream.is_recording()) {
-    refuse(site, "a stream that records a graph cannot download", "Record a copy into a HostBuffer.");
+    refuse(site, "a stream that records a graph cannot download",
+           "Record a copy into a HostBuffer.");
   }
   if (from.empty()) return stream.queue().synchronize(std::nullopt);
   if (from.is_contiguous()) return stream.queue().download(to, stream.use(from));
@@ -142,14 +147,16 @@ void copy(StreamState& stream, const Region& from, const Region& to, CallSite si
   if (to.empty()) return;
 
   const bool is_between_peers = from.device() != to.device();
-  const bool is_direct = is_between_peers ? from.is_contiguous() && to.is_contiguous() : !may_overlap(from, to);
+  const bool is_direct =
+      is_between_peers ? from.is_contiguous() && to.is_contiguous() : !may_overlap(from, to);
   if (is_direct) return submit_copy(stream, from, to);
   const Region between = allocate_in_order(stream, Access::element_bytes(to), to.shape(), site);
   submit_copy(stream, from, between);
   submit_copy(stream, between, to);
 }
 
-void fill(StreamState& stream, const Region& view, std::span<const std::byte> value, CallSite site) {
+void fill(StreamState& stream, const Region& view, std::span<const std::byte> value,
+          CallSite site) {
   check_device(stream, view, "fill", site);
   check_distinct(view, "fill", site);
   if (view.empty()) return;
@@ -158,11 +165,13 @@ void fill(StreamState& stream, const Region& view, std::span<const std::byte> va
   if (word_bytes != 0 && plan_copy(view, view).axes.empty()) {
     std::uint32_t word = 0;
     std::memcpy(&word, value.data(), word_bytes);
-    return stream.queue().submit(backend::Fill{stream.use(view), view.size_bytes() / word_bytes, word_bytes, word});
+    return stream.queue().submit(
+        backend::Fill{stream.use(view), view.size_bytes() / word_bytes, word_bytes, word});
   }
   const Region one = allocate_in_order(stream, value.size(), 1, site);
   upload(stream, value, one, site);
-  submit_copy(stream, Access::strided(one, view.shape(), std::vector<std::size_t>(view.rank())), view);
+  submit_copy(stream, Access::strided(one, view.shape(), std::vector<std::size_t>(view.rank())),
+              view);
 }
 
 }  // namespace heddle::runtime

@@ -40,9 +40,13 @@ class Recorder final : public backend::Queue {
     }
   }
 
-  void download(std::span<std::byte> /*to*/, const backend::Place& /*from*/) override { refuse("download"); }
+  void download(std::span<std::byte> /*to*/, const backend::Place& /*from*/) override {
+    refuse("download");
+  }
   std::shared_ptr<backend::Event> record() override { refuse("record an event"); }
-  void synchronize(std::optional<std::chrono::duration<double>> /*limit*/) override { refuse("be waited for"); }
+  void synchronize(std::optional<std::chrono::duration<double>> /*limit*/) override {
+    refuse("be waited for");
+  }
   void drain() noexcept override {}
   void* native_handle() override { refuse("be given to other code"); }
 
@@ -58,7 +62,8 @@ class Recorder final : public backend::Queue {
 
 class Recording final : public detail::StreamState {
  public:
-  explicit Recording(Device device) : StreamState(std::move(device), std::make_shared<Recorder>()) {}
+  explicit Recording(Device device)
+      : StreamState(std::move(device), std::make_shared<Recorder>()) {}
 
   [[nodiscard]] bool is_recording() const override { return true; }
 

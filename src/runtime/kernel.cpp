@@ -53,7 +53,8 @@ detail::Region Module::find_global(std::string_view name, std::size_t element_by
                      variable->bytes, element_bytes),
          {.location = site});
   }
-  detail::Region region = detail::Access::lay_out(loaded_->device, element_bytes, variable->bytes / element_bytes, site);
+  detail::Region region = detail::Access::lay_out(loaded_->device, element_bytes,
+                                                  variable->bytes / element_bytes, site);
   detail::Access::attach(region, std::make_shared<detail::Storage>(std::move(variable->memory)));
   return region;
 }

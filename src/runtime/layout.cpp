@@ -24,15 +24,18 @@ backend::Copy plan_copy(const detail::Region& from, const detail::Region& to) {
   std::vector<Axis> axes;
   for (std::size_t i = 0; i < to.rank(); ++i) {
     if (to.shape()[i] == 1) continue;
-    axes.push_back({to.shape()[i], from.strides()[i] * element_bytes, to.strides()[i] * element_bytes});
+    axes.push_back(
+        {to.shape()[i], from.strides()[i] * element_bytes, to.strides()[i] * element_bytes});
   }
   std::ranges::sort(axes, {}, &Axis::to_stride);
 
-  // The run is the innermost axis, of single bytes. Each axis that only continues the last joins it.
+  // The run is the innermost axis, of single bytes. Each axis that only continues the last joins
+  // it.
   std::vector<Axis> joined = {{element_bytes, 1, 1}};
   for (const Axis& axis : axes) {
     Axis& last = joined.back();
-    if (axis.from_stride == last.extent * last.from_stride && axis.to_stride == last.extent * last.to_stride) {
+    if (axis.from_stride == last.extent * last.from_stride &&
+        axis.to_stride == last.extent * last.to_stride) {
       last.extent *= axis.extent;
     } else {
       joined.push_back(axis);

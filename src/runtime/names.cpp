@@ -19,7 +19,8 @@ std::string squeeze(std::string_view name) {
   return squeezed;
 }
 
-/// `scale<float>` for `_Z5scaleIfEvPT_`. A name that is not mangled stays as it is.
+}  // namespace
+
 std::string source_name(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> demangled(
@@ -42,8 +43,6 @@ std::string source_name(const std::string& symbol) {
   }
   return name;
 }
-
-}  // namespace
 
 std::string lowered_name(const detail::LoadedModule& module, std::string_view name) {
   if (const auto exact = module.lowered_names.find(name); exact != module.lowered_names.end()) {

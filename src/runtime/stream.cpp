@@ -25,7 +25,8 @@ void check_host_size(const detail::Region& view, std::size_t host_bytes, CallSit
        {.location = site});
 }
 
-detail::Handle<detail::StreamState> open(const Device& device, std::shared_ptr<backend::Queue> queue) {
+detail::Handle<detail::StreamState> open(const Device& device,
+                                         std::shared_ptr<backend::Queue> queue) {
   return detail::Handle(std::make_shared<detail::StreamState>(device, std::move(queue)));
 }
 
@@ -63,7 +64,8 @@ void* Stream::native_handle() const { return state_->queue().native_handle(); }
 
 const Device& Stream::device() const { return state_->device(); }
 
-detail::Region Stream::from_pool(std::size_t element_bytes, const Shape& shape, CallSite site) const {
+detail::Region Stream::from_pool(std::size_t element_bytes, const Shape& shape,
+                                 CallSite site) const {
   return runtime::allocate_in_order(*state_, element_bytes, shape, site);
 }
 
@@ -78,11 +80,13 @@ void Stream::copy_out(const detail::Region& from, std::span<std::byte> to, CallS
   runtime::download(*state_, from, to, site);
 }
 
-void Stream::copy_between(const detail::Region& from, const detail::Region& to, CallSite site) const {
+void Stream::copy_between(const detail::Region& from, const detail::Region& to,
+                          CallSite site) const {
   runtime::copy(*state_, from, to, site);
 }
 
-void Stream::fill_with(const detail::Region& view, std::span<const std::byte> value, CallSite site) const {
+void Stream::fill_with(const detail::Region& view, std::span<const std::byte> value,
+                       CallSite site) const {
   runtime::fill(*state_, view, value, site);
 }
 
@@ -115,7 +119,8 @@ void Stream::launch(const AnyKernel& kernel, const Cover& cover,
 Event Stream::record() const { return {device(), detail::Handle(state_->queue().record())}; }
 
 void Stream::wait(const Event& event) const {
-  const bool is_native = event.device_ == device() || Access::unwrap(device()).is_peer(Access::unwrap(event.device_));
+  const bool is_native =
+      event.device_ == device() || Access::unwrap(device()).is_peer(Access::unwrap(event.device_));
   if (!is_native && !state_->is_recording()) return event.synchronize();
   state_->queue().submit(backend::Wait{event.event_.shared()});
 }

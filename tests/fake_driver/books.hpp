@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <mutex>
+#include <string_view>
+#include <utility>
 
 #include "fake_driver/state.hpp"
 
@@ -11,7 +13,7 @@ namespace heddle::fake {
 
 using Handle = std::uint64_t;
 
-inline State state;
+inline State& state = *new State;  // never destroyed, for static destructors' sake
 inline std::mutex mutex;
 inline thread_local std::vector<Handle> context_stack;
 
@@ -22,19 +24,20 @@ struct Failure {
   int result;
 };
 
-inline void require(bool rule_is_kept, const std::string& breach) {
+inline void require(bool rule_is_kept, const char* breach) {
   if (rule_is_kept) return;
-  state.breaches.push_back(breach);
+  state.breaches.emplace_back(breach);
   throw Failure{1};
 }
 
 /// The body of a function that needs no context.
 inline int call(const char* symbol, const std::function<void()>& body) {
   const std::lock_guard lock(mutex);
+  ++state.calls[symbol];
   if (state.every_result != 0) return state.every_result;
   if (state.results.contains(symbol)) return state.results[symbol];
   try {
-    require(state.is_initialised || symbol == std::string("cuInit"), "a call before cuInit");
+    require(state.is_initialised || symbol == std::string_view("cuInit"), "a call before cuInit");
     body();
     return 0;
   } catch (const Failure& failure) {
@@ -72,20 +75,31 @@ inline Object& find(Handle handle, Kind kind) {
   return found->second;
 }
 
+/// The allocation that has the address, of any context; else the end.
+inline auto find_memory(Handle address) {
+  auto found = state.objects.upper_bound(address);
+  if (found == state.objects.begin()) return state.objects.end();
+  --found;
+  return address - found->first < found->second.bytes.size() ? found : state.objects.end();
+}
+
 inline std::byte* find_bytes(Handle address, std::size_t size) {
-  auto after = state.objects.upper_bound(address);
-  require(size > 0 && after != state.objects.begin(), "a copy of nothing");
-  const Handle start = (--after)->first;
-  Object& memory = find(start, Kind::memory);
+  const auto found = find_memory(address);
+  require(size > 0 && found != state.objects.end(), "a copy of nothing");
+  auto& [start, memory] = *found;
   require(address - start + size <= memory.bytes.size(), "a copy outside an allocation");
-  return &memory.bytes[address - start];
+  return (memory.host != nullptr ? memory.host : memory.bytes.data()) + (address - start);
+}
+
+inline void enqueue(Handle stream, Work work) {
+  find(stream, Kind::stream).queue.push_back(std::move(work));
 }
 
 inline void destroy(Handle handle, Kind kind) {
   const Object& object = find(handle, kind);
   const Handle end = handle + std::max<std::size_t>(object.bytes.size(), 1);
   require(!state.is_hung || kind == Kind::event, "a release that would wait for ever");
-  require(object.queue.empty(), "a stream was destroyed without a wait");
+  require(kind != Kind::stream || object.queue.empty(), "a stream was destroyed without a wait");
   for (const auto& [other, stream] : state.objects) {
     for (const Work& work : stream.queue) {
       require(
@@ -101,10 +115,11 @@ inline void advance(Handle stream, bool is_query, const std::function<bool()>& i
   if (is_done()) return;
   if (is_query && (state.is_hung || !state.keeps_up)) throw Failure{not_ready};
   require(!state.is_hung, "a wait that would never end");
-  std::deque<Work>& queue = find(stream, Kind::stream).queue;
+  Object& object = state.objects.at(stream);
   while (!is_done()) {
-    queue.front().run();
-    queue.pop_front();
+    object.queue.front().run();
+    object.queue.pop_front();
+    ++object.position;
     if (state.sticky_result != 0) throw Failure{state.sticky_result};
   }
 }

@@ -8,12 +8,22 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace heddle::fake {
 
-enum class Kind : std::uint8_t { memory, module, stream, event };
+enum class Kind : std::uint8_t {
+  memory,
+  pinned,
+  registered,
+  module,
+  stream,
+  event,
+  graph,
+  executable_graph
+};
 
 /// Queued work. It is done as late as the rules allow, which exposes a missing wait.
 struct Work {
@@ -26,8 +36,11 @@ struct Object {
   int device = 0;
   unsigned flags = 0;
   std::vector<std::byte> bytes;  ///< of memory
-  std::deque<Work> queue;        ///< of a stream
-  std::uint64_t stream = 0;      ///< in which an event is waiting; 0 once it is done
+  std::deque<Work> queue;        ///< of a stream or a graph
+  std::byte* host = nullptr;     ///< of pinned or registered memory
+  std::size_t position = 0;      ///< the work that a stream has done, or will have at an event
+  bool is_capturing = false;
+  std::uint64_t stream = 0;  ///< in which an event is waiting; 0 once it is done
   std::map<std::string, std::uint64_t> variables;  ///< of a module: their addresses
   double time = 0;                                 ///< at which an event was reached
 };
@@ -44,7 +57,7 @@ struct State {
   // Set by a test.
   int device_count = 2;
   int version = 12040;
-  std::size_t memory_bytes = 1 << 20;
+  std::size_t memory_bytes = 1 << 30;
   int kernel_max_threads = 1024;
   int kernel_shared_bytes = 0;
   std::vector<std::size_t> parameter_sizes;      ///< of the kernel that is to be launched
@@ -54,7 +67,9 @@ struct State {
   int every_result = 0;                ///< what all fail with: a driver that is shutting down
   int kernel_fault = 0;                ///< the sticky result that running a kernel brings
   bool keeps_up = false;               ///< whether a query finds the work done
-  bool is_hung = false;                ///< an endless kernel: to wait, or to free, is a breach
+  bool has_peer_access = true;
+  bool spoils_captures = false;
+  bool is_hung = false;  ///< an endless kernel: to wait, or to free, is a breach
 
   // Kept by the driver.
   bool is_initialised = false;
@@ -65,6 +80,8 @@ struct State {
   std::map<std::uint64_t, std::pair<std::uint64_t, std::string>> functions;  ///< module and name
   std::map<std::uint64_t, int> dynamic_shared_limits;  ///< of the functions that have opted in
   std::map<int, int> retains;
+  std::set<std::pair<int, int>> peers;
+  std::map<std::string, int> calls;
   std::vector<std::string> loaded_texts;
   std::vector<Launch> launches;
   std::vector<std::string> breaches;

@@ -81,8 +81,8 @@ TEST_P(OnEveryDevice, TypedArgumentsOfEveryKindArrive) {
   const Kernel kernel =
       load(echo).kernel<bool, std::int64_t*, Colour, Pair, Half, double, const void*>("echo");
   const Buffer<std::int64_t> out(device(), 7);
-  stream().launch(kernel, {.block = {1}}, true, out, Colour::red, Pair{-7, 0.25}, Half{0x3C00}, 3,
-                  out.slice(2, 4));
+  stream().launch(kernel, {.block = {1}}, true, out, Colour::red, Pair{-7, 0.25},
+                  std::bit_cast<Half>(std::uint16_t{0x3C00}), 3, out.slice(2, 4));
   EXPECT_EQ(stream().download(out), echoed(out.address() + 16));
 }
 
@@ -93,7 +93,8 @@ TEST_P(OnEveryDevice, UntypedArgumentsArriveByPositionAndByName) {
 
   const AnyView out = AnyView::allocate(device(), ElementType::i64, 7);
   stream().launch(kernel, {.block = {1}},
-                  {true, out, Colour::red, Argument::structure(pair), Half{0x3C00}, 3.0, out});
+                  {true, out, Colour::red, Argument::structure(pair),
+                   std::bit_cast<Half>(std::uint16_t{0x3C00}), 3.0, out});
   EXPECT_EQ(stream().download(out.as<std::int64_t>()), echoed(out.address()));
 
   const Buffer<std::int64_t> second(device(), 7);

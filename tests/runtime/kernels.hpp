@@ -34,6 +34,19 @@ inline KernelProgram<int, float, const float*, float*> saxpy() {
           "saxpy"};
 }
 
+/// Runs for as long as the flag is 0.
+inline KernelProgram<int*> spin() {
+  return {with_header(R"(
+.visible .entry spin(.param .u64 flag) {
+  .reg .pred %p; .reg .b32 %r; .reg .b64 %d;
+  ld.param.u64 %d, [flag];
+again:
+  ld.volatile.global.u32 %r, [%d]; setp.eq.u32 %p, %r, 0; @%p bra again;
+  ret;
+})"),
+          "spin"};
+}
+
 /// A kernel that does nothing, with the given launch bounds.
 inline KernelProgram<> idle(const std::string& bounds = "") {
   return {with_header(".visible .entry idle() " + bounds + " { ret; }"), "idle"};

@@ -1,36 +1,15 @@
 #include <cstdint>
 #include <map>
-#include <numeric>
 #include <random>
 #include <set>
 
-#include "support/devices.hpp"
+#include "runtime/transfers.hpp"
 #include "support/refusal.hpp"
 
 namespace heddle::test {
 namespace {
 
-std::vector<int> counting(std::size_t count, int first = 0) {
-  std::vector<int> values(count);
-  std::iota(values.begin(), values.end(), first);
-  return values;
-}
-
-/// Where each element of a layout lies, in C order, by the definition of strides.
-std::vector<int> positions(const Shape& shape, const Strides& strides, std::size_t offset) {
-  std::vector<int> result = {static_cast<int>(offset)};
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    std::vector<int> finer;
-    for (const int start : result) {
-      for (std::size_t i = 0; i < shape[axis]; ++i)
-        finer.push_back(start + static_cast<int>(i * strides[axis]));
-    }
-    result = finer;
-  }
-  return result;
-}
-
-TEST_P(OnEveryDevice, ViewsSliceTransposeAndReshapeAsNumpyDoes) {
+TEST_P(Transfers, ViewsSliceTransposeAndReshapeAsNumpyDoes) {
   const View matrix = stream().upload(counting(12)).reshape({3, 4});
   const auto read = [&](const View<int>& view) { return stream().download(view); };
   EXPECT_EQ(matrix.strides(), (Strides{4, 1}));
@@ -47,7 +26,7 @@ TEST_P(OnEveryDevice, ViewsSliceTransposeAndReshapeAsNumpyDoes) {
   EXPECT_FALSE(matrix.slice(0, 2, {.axis = 1}).is_contiguous());
 }
 
-TEST_P(OnEveryDevice, RandomLayoutsCopyExactlyTheirElements) {
+TEST_P(Transfers, RandomLayoutsCopyExactlyTheirElements) {
   constexpr std::size_t size = 200;
   std::mt19937 random(1);
   std::map<std::string, int> seen;
@@ -84,7 +63,7 @@ TEST_P(OnEveryDevice, RandomLayoutsCopyExactlyTheirElements) {
   for (const char* kind : {"outside", "overlapping", "distinct"}) EXPECT_GT(seen[kind], 20) << kind;
 }
 
-TEST_P(OnEveryDevice, LargeStridedViewsDownload) {
+TEST_P(Transfers, LargeStridedViewsDownload) {
   const Buffer buffer = stream().upload(counting(1'000'000));
   for (const auto& [shape, strides] : {std::pair<Shape, Strides>{{1000, 3}, {1000, 7}},
                                        {{3, 100}, {1, 10'000}},
@@ -94,7 +73,7 @@ TEST_P(OnEveryDevice, LargeStridedViewsDownload) {
   }
 }
 
-TEST_P(OnEveryDevice, EmptyBuffersAndViewsWork) {
+TEST_P(Transfers, EmptyBuffersAndViewsWork) {
   const Buffer<float> none(device(), {3, 0});
   EXPECT_TRUE(none.empty());
   EXPECT_EQ(none.address(), 0U);
@@ -104,7 +83,7 @@ TEST_P(OnEveryDevice, EmptyBuffersAndViewsWork) {
   EXPECT_TRUE(stream().download(stream().upload(counting(4)).slice(4, 4)).empty());
 }
 
-TEST_P(OnEveryDevice, BadViewsAndCopiesAreRefused) {
+TEST_P(Transfers, BadViewsAndCopiesAreRefused) {
   const Buffer<int> matrix(device(), {3, 4});
   constexpr std::size_t half = std::size_t{1} << 63;
   HEDDLE_EXPECT_ERROR(matrix.slice(0, 4), invalid_argument, "view_test.cpp:", "shape [3, 4]");
@@ -126,7 +105,7 @@ TEST_P(OnEveryDevice, BadViewsAndCopiesAreRefused) {
   HEDDLE_EXPECT_ERROR(stream().download(matrix, too_long), invalid_argument, "has 52 bytes");
 }
 
-TEST_P(OnEveryDevice, AnUntypedViewKnowsItsType) {
+TEST_P(Transfers, AnUntypedViewKnowsItsType) {
   const AnyView view = AnyView::allocate(device(), *element_type_named("bf16"), {2, 2});
   const std::array<std::uint16_t, 4> bits = {1, 2, 3, 4};
   stream().upload_bytes(std::as_bytes(std::span(bits)), view.transpose());

@@ -50,8 +50,8 @@ class Region {
 
  private:
   friend Access;
-  Region(Device device, std::shared_ptr<Storage> storage, std::size_t element_bytes,
-         Shape shape, CallSite site);
+  Region(Device device, std::shared_ptr<Storage> storage, std::size_t element_bytes, Shape shape,
+         CallSite site);
   void summarise();
 
   Device device_;

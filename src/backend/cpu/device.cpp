@@ -24,7 +24,8 @@ class Device final : public backend::Device {
     return host::borrow(memory.data());
   }
 
-  std::shared_ptr<backend::Memory> adopt_memory(std::uint64_t address, std::size_t /*bytes*/) override {
+  std::shared_ptr<backend::Memory> adopt_memory(std::uint64_t address,
+                                                std::size_t /*bytes*/) override {
     return host::borrow(reinterpret_cast<std::byte*>(address));
   }
 
@@ -35,7 +36,8 @@ class Device final : public backend::Device {
 
   std::shared_ptr<backend::Queue> make_queue() override { return host::make_queue(); }
 
-  std::shared_ptr<const backend::Graph> make_graph(std::vector<backend::Command> commands) override {
+  std::shared_ptr<const backend::Graph> make_graph(
+      std::vector<backend::Command> commands) override {
     return host::make_graph(std::move(commands));
   }
 

@@ -16,7 +16,8 @@ Context::~Context() {
 
 Context::Current::Current(const Context& context) : driver_(context.driver_) {
   if (context.is_inherited()) {
-    fail(ErrorCode::device_unavailable, "the GPU was in use before a fork, and NVIDIA's driver does not work in the child",
+    fail(ErrorCode::device_unavailable,
+         "the GPU was in use before a fork, and NVIDIA's driver does not work in the child",
          {.remedy = "Fork before the first use of a GPU, or exec a new program, or use 'cpu'."});
   }
   check(driver_.cuCtxPushCurrent(context.handle_), "making the GPU current");

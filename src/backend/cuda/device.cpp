@@ -97,9 +97,12 @@ class Device final : public backend::Device {
     return load_module(context(), info_, program);
   }
 
-  std::shared_ptr<backend::Queue> make_queue() override { return queue_on(issuer()->create_stream()); }
+  std::shared_ptr<backend::Queue> make_queue() override {
+    return queue_on(issuer()->create_stream());
+  }
 
-  std::shared_ptr<const backend::Graph> make_graph(std::vector<backend::Command> commands) override {
+  std::shared_ptr<const backend::Graph> make_graph(
+      std::vector<backend::Command> commands) override {
     return issuer()->make_graph(std::move(commands));
   }
 
@@ -116,7 +119,8 @@ class Device final : public backend::Device {
     const std::shared_ptr<Context> own = context();
     const Context::Current driver = own->enter();
     int can = 0;
-    if (driver->cuDeviceCanAccessPeer(&can, handle_, other.handle_) == Result::success && can != 0) {
+    if (driver->cuDeviceCanAccessPeer(&can, handle_, other.handle_) == Result::success &&
+        can != 0) {
       driver->cuCtxEnablePeerAccess(other.context()->handle(), 0);
     }
   }
@@ -125,13 +129,15 @@ class Device final : public backend::Device {
 
   std::shared_ptr<backend::Queue> adopt_queue(void* handle) override {
     if (reinterpret_cast<std::size_t>(handle) == stream_per_thread) {
-      fail(ErrorCode::invalid_argument, "the per-thread default stream cannot be adopted, since any thread may use a Stream");
+      fail(ErrorCode::invalid_argument,
+           "the per-thread default stream cannot be adopted, since any thread may use a Stream");
     }
     auto* const stream = static_cast<StreamHandle>(handle);
     ContextHandle its_context = nullptr;
     check(context()->enter()->cuStreamGetCtx(stream, &its_context), "adopting a stream");
     if (its_context != context()->handle()) {
-      fail(ErrorCode::invalid_argument, fmt::format("the stream is not of the primary context of {}", info_.id));
+      fail(ErrorCode::invalid_argument,
+           fmt::format("the stream is not of the primary context of {}", info_.id));
     }
     return queue_on(OwnedStream::borrow(context(), stream));
   }
@@ -145,7 +151,8 @@ class Device final : public backend::Device {
   /// Made on first use: a context takes time and memory, and a list of devices needs none.
   std::shared_ptr<Issuer> issuer() {
     const std::lock_guard lock(mutex_);
-    if (!issuer_) issuer_ = std::make_shared<Issuer>(std::make_shared<Context>(driver_, handle_), info_);
+    if (!issuer_)
+      issuer_ = std::make_shared<Issuer>(std::make_shared<Context>(driver_, handle_), info_);
     return issuer_;
   }
 

@@ -23,7 +23,8 @@ double Event::milliseconds_since(backend::Event& start) {
   return milliseconds;
 }
 
-OwnedEvent record_event(const std::shared_ptr<Context>& context, StreamHandle stream, unsigned flags) {
+OwnedEvent record_event(const std::shared_ptr<Context>& context, StreamHandle stream,
+                        unsigned flags) {
   const Context::Current driver = context->enter();
   EventHandle handle = nullptr;
   check(driver->cuEventCreate(&handle, flags), "creating an event");

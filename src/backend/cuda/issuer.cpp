@@ -36,23 +36,27 @@ OwnedStream Issuer::create_stream() const {
 }
 
 void Issuer::issue(const backend::Command& command, StreamHandle stream) {
-  std::visit(Overloaded{
-      [&](const backend::Launch& launch) { static_cast<Kernel&>(*launch.kernel).launch(launch, stream); },
-      [&](const backend::Copy& what) { copy(what, stream); },
-      [&](const backend::Fill& what) { fill(what, stream); },
-      [&](const backend::Wait& wait) {
-        auto* const event = static_cast<EventHandle>(wait.event->native_handle());
-        check(context_->enter()->cuStreamWaitEvent(stream, event, 0), "making a stream wait");
-      },
-      [](const backend::Hold& /*hold*/) {},
-      [&](const backend::Replay& what) { replay(*what.graph, stream); }},
-      command);
+  std::visit(Overloaded{[&](const backend::Launch& launch) {
+                          static_cast<Kernel&>(*launch.kernel).launch(launch, stream);
+                        },
+                        [&](const backend::Copy& what) { copy(what, stream); },
+                        [&](const backend::Fill& what) { fill(what, stream); },
+                        [&](const backend::Wait& wait) {
+                          auto* const event = static_cast<EventHandle>(wait.event->native_handle());
+                          check(context_->enter()->cuStreamWaitEvent(stream, event, 0),
+                                "making a stream wait");
+                        },
+                        [](const backend::Hold& /*hold*/) {},
+                        [&](const backend::Replay& what) { replay(*what.graph, stream); }},
+             command);
 }
 
 void Issuer::copy(const backend::Copy& copy, StreamHandle stream) {
   if (!copy.axes.empty()) return strided_copy_kernel().launch(strided_copy_launch(copy), stream);
   // Addresses are unique across the host and all GPUs, so the driver knows the direction.
-  check(context_->enter()->cuMemcpyAsync(copy.to.address(), copy.from.address(), copy.run_bytes, stream), "copying");
+  check(context_->enter()->cuMemcpyAsync(copy.to.address(), copy.from.address(), copy.run_bytes,
+                                         stream),
+        "copying");
 }
 
 void Issuer::fill(const backend::Fill& fill, StreamHandle stream) const {
@@ -60,8 +64,10 @@ void Issuer::fill(const backend::Fill& fill, StreamHandle stream) const {
   const auto set = [&](auto function, auto word) {
     check(function(fill.to.address(), word, fill.words, stream), "filling memory");
   };
-  if (fill.word_bytes == 1) return set(driver->cuMemsetD8Async, static_cast<unsigned char>(fill.word));
-  if (fill.word_bytes == 2) return set(driver->cuMemsetD16Async, static_cast<unsigned short>(fill.word));
+  if (fill.word_bytes == 1)
+    return set(driver->cuMemsetD8Async, static_cast<unsigned char>(fill.word));
+  if (fill.word_bytes == 2)
+    return set(driver->cuMemsetD16Async, static_cast<unsigned short>(fill.word));
   set(driver->cuMemsetD32Async, fill.word);
 }
 
@@ -111,7 +117,8 @@ Kernel& Issuer::strided_copy_kernel() {
   const std::lock_guard lock(mutex_);
   if (!strided_copy_kernel_) {
     const Program program = strided_copy_program();
-    strided_copy_kernel_ = load_module(context_, device_, program)->kernel(ptx::outline(program.ptx()).kernels.at(0));
+    strided_copy_kernel_ =
+        load_module(context_, device_, program)->kernel(ptx::outline(program.ptx()).kernels.at(0));
   }
   return static_cast<Kernel&>(*strided_copy_kernel_);
 }

@@ -22,7 +22,8 @@ class Issuer {
   void issue(const backend::Command& command, StreamHandle stream);
   /// One of the driver's graphs, captured on a stream that nothing else uses. Where the driver
   /// makes none, a replay issues each command.
-  [[nodiscard]] std::shared_ptr<const backend::Graph> make_graph(std::vector<backend::Command> commands);
+  [[nodiscard]] std::shared_ptr<const backend::Graph> make_graph(
+      std::vector<backend::Command> commands);
 
  private:
   void copy(const backend::Copy& copy, StreamHandle stream);

@@ -38,7 +38,8 @@ void Queue::submit(backend::Command command) {
     const std::lock_guard lock(mutex_);
     pending_.push_back({std::move(command)});
     if (++submitted_ % batch_commands != 0) return;
-    pending_.back().marker = std::make_shared<Event>(record_event(stream_.context(), stream_.get(), event_without_timing));
+    pending_.back().marker = std::make_shared<Event>(
+        record_event(stream_.context(), stream_.get(), event_without_timing));
   }
   retire_finished_batches();
 }
@@ -58,7 +59,8 @@ std::shared_ptr<backend::Event> Queue::record() {
   const auto retire_earlier = [weak = weak_from_this(), count = submitted()] {
     if (const std::shared_ptr<Queue> queue = weak.lock()) queue->retire(count);
   };
-  return std::make_shared<Event>(record_event(stream_.context(), stream_.get(), event_with_timing), retire_earlier);
+  return std::make_shared<Event>(record_event(stream_.context(), stream_.get(), event_with_timing),
+                                 retire_earlier);
 }
 
 std::uint64_t Queue::submitted() {

@@ -103,9 +103,15 @@ backend::Launch strided_copy_launch(const backend::Copy& copy) {
   std::vector<Axis> axes = copy.axes;
   // Neighbouring threads must be neighbours on the host's side, where scattered reads cost most.
   if (copy.from.memory->host_address() != nullptr) std::ranges::sort(axes, {}, &Axis::from_stride);
-  if (copy.run_bytes > word_bytes) axes.insert(axes.begin(), {copy.run_bytes / word_bytes, word_bytes, word_bytes});
+  if (copy.run_bytes > word_bytes)
+    axes.insert(axes.begin(), {copy.run_bytes / word_bytes, word_bytes, word_bytes});
 
-  Job job = {copy.to.address(), copy.from.address(), 1, word_bytes, static_cast<std::uint32_t>(axes.size()), {}};
+  Job job = {copy.to.address(),
+             copy.from.address(),
+             1,
+             word_bytes,
+             static_cast<std::uint32_t>(axes.size()),
+             {}};
   for (const Axis& axis : axes) job.words *= axis.extent;
   std::ranges::copy(axes, job.axes.begin());
 

@@ -10,7 +10,8 @@
 namespace heddle::host {
 
 /// From the arena, whatever its kind.
-[[nodiscard]] std::shared_ptr<backend::Memory> allocate(backend::MemoryKind kind, std::size_t bytes);
+[[nodiscard]] std::shared_ptr<backend::Memory> allocate(backend::MemoryKind kind,
+                                                        std::size_t bytes);
 
 /// The user's own, where it is.
 [[nodiscard]] std::shared_ptr<backend::Memory> borrow(std::byte* start);

@@ -85,20 +85,24 @@ class Event final : public backend::Event {
 };
 
 void add_entries(backend::Command command, std::list<WorkList::Entry>& entries) {
-  const auto add_task = [&](std::unique_ptr<Task> task) { entries.emplace_back().task = std::move(task); };
+  const auto add_task = [&](std::unique_ptr<Task> task) {
+    entries.emplace_back().task = std::move(task);
+  };
   std::visit(
-      Overloaded{
-          [&](backend::Launch& launch) {
-            std::shared_ptr<Executable> executable = executable_of(launch);
-            add_task(std::make_unique<LaunchTask>(std::move(launch), std::move(executable)));
-          },
-          [&](backend::Copy& copy) { add_task(make_task(std::move(copy))); },
-          [&](backend::Fill& fill) { add_task(make_task(std::move(fill))); },
-          [&](backend::Wait& wait) { entries.emplace_back().awaited = static_cast<Event&>(*wait.event).mark(); },
-          [&](backend::Hold& hold) { entries.emplace_back().held = std::move(hold.memory); },
-          [&](backend::Replay& replay) {
-            for (const backend::Command& each : replay.graph->commands()) add_entries(each, entries);
-          }},
+      Overloaded{[&](backend::Launch& launch) {
+                   std::shared_ptr<Executable> executable = executable_of(launch);
+                   add_task(std::make_unique<LaunchTask>(std::move(launch), std::move(executable)));
+                 },
+                 [&](backend::Copy& copy) { add_task(make_task(std::move(copy))); },
+                 [&](backend::Fill& fill) { add_task(make_task(std::move(fill))); },
+                 [&](backend::Wait& wait) {
+                   entries.emplace_back().awaited = static_cast<Event&>(*wait.event).mark();
+                 },
+                 [&](backend::Hold& hold) { entries.emplace_back().held = std::move(hold.memory); },
+                 [&](backend::Replay& replay) {
+                   for (const backend::Command& each : replay.graph->commands())
+                     add_entries(each, entries);
+                 }},
       command);
 }
 

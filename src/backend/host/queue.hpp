@@ -21,6 +21,7 @@ class Kernel : public backend::Kernel {
 [[nodiscard]] std::shared_ptr<backend::Queue> make_queue();
 
 /// Compiles the kernels now, so that no replay has to.
-[[nodiscard]] std::shared_ptr<const backend::Graph> make_graph(std::vector<backend::Command> commands);
+[[nodiscard]] std::shared_ptr<const backend::Graph> make_graph(
+    std::vector<backend::Command> commands);
 
 }  // namespace heddle::host

@@ -54,7 +54,9 @@ void drop_finished(WorkList& list) {
     const WorkList::Entry& head = list.entries.front();
     if (head.participants > 0 || (head.awaited && head.awaited->list != nullptr)) return;
     if (!list.error && has_parts_to_claim(list)) return;
-    finish_head(list, head.task ? head.task->error() : head.awaited ? head.awaited->error : nullptr);
+    finish_head(list, head.task      ? head.task->error()
+                      : head.awaited ? head.awaited->error
+                                     : nullptr);
   }
 }
 
@@ -89,7 +91,8 @@ std::exception_ptr Scheduler::wait(WorkList& list, std::optional<std::uint64_t> 
   const std::uint64_t last = ticket.value_or(list.submitted);
   // A thread inside a kernel could not watch the time, so with a limit this one does not help.
   constexpr std::chrono::duration<double> a_century = std::chrono::years(100);
-  if (limit) progress_.wait_for(lock, std::min(*limit, a_century), [&] { return list.completed >= last; });
+  if (limit)
+    progress_.wait_for(lock, std::min(*limit, a_century), [&] { return list.completed >= last; });
   wait_for(list, last, lock, limit);
   return list.error_ticket <= last ? std::exchange(list.error, nullptr) : nullptr;
 }
@@ -106,9 +109,10 @@ void Scheduler::start_afresh() {
   working_ = workers_ = sleeping_workers_ = alert_workers_ = wake_ups_ = 0;
   if (busy_lists_.empty()) return;
 
-  const std::exception_ptr error = std::make_exception_ptr(KernelError(
-      ErrorCode::kernel_failed, "the stream had unfinished work at a fork, which the child cannot do",
-      {.remedy = "Synchronize the stream before the fork."}));
+  const std::exception_ptr error = std::make_exception_ptr(
+      KernelError(ErrorCode::kernel_failed,
+                  "the stream had unfinished work at a fork, which the child cannot do",
+                  {.remedy = "Synchronize the stream before the fork."}));
   for (WorkList* list : std::exchange(busy_lists_, {})) {
     // A thread may have been in the middle of changing it, so it cannot even be destroyed.
     WorkList::Entry& head = list->entries.front();

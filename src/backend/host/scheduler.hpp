@@ -75,7 +75,7 @@ class Scheduler {
   [[nodiscard]] bool can_join(const WorkList& list) const;
   [[nodiscard]] WorkList* find_work() const;
   void wait_for(WorkList& list, std::uint64_t ticket, Lock& lock,
- std::optional<std::chrono::duration<double>> exceeded_limit = {});
+                std::optional<std::chrono::duration<double>> exceeded_limit = {});
   void participate(WorkList& list, Lock& lock);
   void advance(WorkList& list);
   void wake_a_worker();

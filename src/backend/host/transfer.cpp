@@ -21,7 +21,8 @@ class Transfer : public Task {
  public:
   /// No part splits a `grain` of bytes, unless that is larger than a part.
   Transfer(std::size_t bytes, std::size_t grain)
-      : bytes_(bytes), part_bytes_(grain > most_part_bytes ? most_part_bytes : most_part_bytes / grain * grain) {}
+      : bytes_(bytes),
+        part_bytes_(grain > most_part_bytes ? most_part_bytes : most_part_bytes / grain * grain) {}
 
   [[nodiscard]] bool has_several_parts() const override { return bytes_ > part_bytes_; }
   [[nodiscard]] bool has_unclaimed_parts() const override { return next_ < bytes_; }
@@ -50,11 +51,13 @@ class Transfer : public Task {
   std::exception_ptr error_;
 };
 
-/// `fixed_bytes`, where it is not 0, is `run_bytes` as a constant, which spares a call for each run.
+/// `fixed_bytes`, where it is not 0, is `run_bytes` as a constant, which spares a call for each
+/// run.
 template <std::size_t fixed_bytes>
 void copy_runs(std::byte* to, const std::byte* from, Axis axis, std::size_t run_bytes) {
   for (std::size_t i = 0; i < axis.extent; ++i) {
-    std::memcpy(to + i * axis.to_stride, from + i * axis.from_stride, fixed_bytes != 0 ? fixed_bytes : run_bytes);
+    std::memcpy(to + i * axis.to_stride, from + i * axis.from_stride,
+                fixed_bytes != 0 ? fixed_bytes : run_bytes);
   }
 }
 
@@ -77,7 +80,8 @@ std::size_t total_bytes(const backend::Copy& copy) {
 
 class CopyTask final : public Transfer {
  public:
-  explicit CopyTask(backend::Copy copy) : Transfer(total_bytes(copy), copy.run_bytes), copy_(std::move(copy)) {}
+  explicit CopyTask(backend::Copy copy)
+      : Transfer(total_bytes(copy), copy.run_bytes), copy_(std::move(copy)) {}
 
   [[nodiscard]] std::string title() const override { return "a copy"; }
 
@@ -105,7 +109,8 @@ class CopyTask final : public Transfer {
         std::memcpy(to, from, bytes);
         begin += bytes;
       } else {
-        const std::size_t runs = std::min(inner.extent - run % inner.extent, (end - begin) / run_bytes);
+        const std::size_t runs =
+            std::min(inner.extent - run % inner.extent, (end - begin) / run_bytes);
         copy_some(to, from, {runs, inner.from_stride, inner.to_stride}, run_bytes);
         begin += runs * run_bytes;
       }
@@ -117,7 +122,8 @@ class CopyTask final : public Transfer {
 
 class FillTask final : public Transfer {
  public:
-  explicit FillTask(backend::Fill fill) : Transfer(fill.words * fill.word_bytes, fill.word_bytes), fill_(std::move(fill)) {}
+  explicit FillTask(backend::Fill fill)
+      : Transfer(fill.words * fill.word_bytes, fill.word_bytes), fill_(std::move(fill)) {}
 
   [[nodiscard]] std::string title() const override { return "a fill"; }
 
@@ -139,8 +145,12 @@ class FillTask final : public Transfer {
 
 }  // namespace
 
-std::unique_ptr<Task> make_task(backend::Copy copy) { return std::make_unique<CopyTask>(std::move(copy)); }
+std::unique_ptr<Task> make_task(backend::Copy copy) {
+  return std::make_unique<CopyTask>(std::move(copy));
+}
 
-std::unique_ptr<Task> make_task(backend::Fill fill) { return std::make_unique<FillTask>(std::move(fill)); }
+std::unique_ptr<Task> make_task(backend::Fill fill) {
+  return std::make_unique<FillTask>(std::move(fill));
+}
 
 }  // namespace heddle::host

@@ -48,6 +48,10 @@ template <>
 struct Theirs<FunctionAttribute> : SameEnumeration<FunctionAttribute, CUfunction_attribute> {};
 template <>
 struct Theirs<JitOption> : SameEnumeration<JitOption, CUjit_option> {};
+template <>
+struct Theirs<PointerAttribute> : SameEnumeration<PointerAttribute, CUpointer_attribute> {};
+template <>
+struct Theirs<CaptureMode> : SameEnumeration<CaptureMode, CUstreamCaptureMode> {};
 template <class T>
 struct Theirs<T*> : std::type_identity<typename Theirs<T>::type*> {};
 template <class R, class... Parameters>
@@ -76,6 +80,8 @@ static_assert(same(Result::no_binary_for_gpu, CUDA_ERROR_NO_BINARY_FOR_GPU));
 static_assert(same(Result::invalid_ptx, CUDA_ERROR_INVALID_PTX));
 static_assert(same(Result::unsupported_ptx_version, CUDA_ERROR_UNSUPPORTED_PTX_VERSION));
 static_assert(same(Result::not_found, CUDA_ERROR_NOT_FOUND));
+static_assert(same(Result::invalid_value, CUDA_ERROR_INVALID_VALUE));
+static_assert(same(Result::capture_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED));
 static_assert(same(Result::not_ready, CUDA_ERROR_NOT_READY));
 
 using enum DeviceAttribute;
@@ -102,9 +108,19 @@ static_assert(same(FunctionAttribute::max_dynamic_shared_bytes,
                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
 static_assert(same(JitOption::error_log, CU_JIT_ERROR_LOG_BUFFER));
 static_assert(same(JitOption::error_log_bytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
+static_assert(same(PointerAttribute::device_pointer, CU_POINTER_ATTRIBUTE_DEVICE_POINTER));
+static_assert(same(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED));
+static_assert(same(host_portable, CU_MEMHOSTALLOC_PORTABLE));
+static_assert(same(host_portable, CU_MEMHOSTREGISTER_PORTABLE));
+static_assert(same(host_mapped, CU_MEMHOSTALLOC_DEVICEMAP));
+static_assert(same(host_mapped, CU_MEMHOSTREGISTER_DEVICEMAP));
 static_assert(same(stream_non_blocking, CU_STREAM_NON_BLOCKING));
 static_assert(same(event_with_timing, CU_EVENT_DEFAULT));
 static_assert(same(event_without_timing, CU_EVENT_DISABLE_TIMING));
+
+TEST(CudaDeclarations, ThePerThreadStreamIsTheHeaders) {
+  EXPECT_EQ(reinterpret_cast<std::size_t>(CU_STREAM_PER_THREAD), stream_per_thread);
+}
 
 TEST(CudaDeclarations, ResultsHaveTheHeadersNumbers) {
   const std::filesystem::path path = HEDDLE_CUDA_INCLUDE_DIR "/cuda.h";

@@ -28,7 +28,7 @@ class FakeGpu : public ::testing::Test {
 )";
   using Scale = Kernel<bool, float*, float>;
 
-  FakeGpu() { gpu = {.parameter_sizes = {1, 8, 4}}; }
+  FakeGpu() { gpu = {.memory_bytes = 1 << 20, .parameter_sizes = {1, 8, 4}}; }
 
   void TearDown() override {
     EXPECT_EQ(gpu.breaches, std::vector<std::string>{});
@@ -40,6 +40,12 @@ class FakeGpu : public ::testing::Test {
 
   static Scale load_scale(const Device& device) {
     return device.load(Program(ptx, "scale.ptx")).kernel<bool, float*, float>("scale");
+  }
+
+  /// Calls the driver as other code would. Handles are integers.
+  template <class... Arguments>
+  int call_driver(const char* symbol, Arguments... arguments) {
+    return reinterpret_cast<int (*)(Arguments...)>(library.find(symbol))(arguments...);
   }
 
   template <class T>

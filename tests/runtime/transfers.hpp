@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <numeric>
+
+#include "support/devices.hpp"
+#include "support/process.hpp"
+#include "support/scoped_variable.hpp"
+
+namespace heddle::test {
+
+/// Tests that launch no kernel of their own, and so run on the fake driver too. That does its work
+/// as late as it may, which shows any memory that is reused too early.
+class Transfers : public OnEveryDevice {};
+
+inline std::vector<TestDevice> every_device_and_a_fake_gpu() {
+  std::vector<TestDevice> devices = every_device();
+  std::erase_if(devices, [](const TestDevice& each) { return each.options.interpret; });
+  const std::filesystem::path fake = program_folder() / "libfake_cuda.so";
+  if (std::filesystem::exists(fake)) {  // the GPU kit has none
+    const ScopedVariable driver("HEDDLE_CUDA_DRIVER", fake);
+    devices.push_back({"fake_gpu", Device::named("cuda")});
+  }
+  return devices;
+}
+
+inline std::vector<int> counting(std::size_t count, int first = 0) {
+  std::vector<int> values(count);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+/// Where each element of a layout lies, in C order, by the definition of strides.
+inline std::vector<int> positions(const Shape& shape, const Strides& strides, std::size_t offset) {
+  std::vector<int> result = {static_cast<int>(offset)};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    std::vector<int> finer;
+    for (const int start : result) {
+      for (std::size_t i = 0; i < shape[axis]; ++i)
+        finer.push_back(start + static_cast<int>(i * strides[axis]));
+    }
+    result = finer;
+  }
+  return result;
+}
+
+}  // namespace heddle::test
