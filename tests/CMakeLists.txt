@@ -51,6 +51,9 @@ heddle_test(backend/host)
 heddle_test(backend/cpu)
 heddle_test(backend/cuda)
 heddle_test(runtime)
+heddle_test(conformance)
+# Its cases and kernels are read when it runs.
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/conformance ${PROJECT_BINARY_DIR}/conformance SYMBOLIC)
 
 add_test(NAME runtime/variable_argument COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
   -DHEDDLE_MISTAKE -I${PROJECT_SOURCE_DIR}/include
