@@ -11,13 +11,13 @@ namespace {
 int bias_of(const FloatFormat& format) { return (1 << (format.exponent_bits - 1)) - 1; }
 
 /// Whether the magnitude goes up, given the first bit that is dropped and whether more follow.
-bool rounds_away(Rounding rounding, bool negative, bool odd, bool half, bool sticky) {
+bool rounds_away(RoundingMode rounding, bool negative, bool odd, bool half, bool sticky) {
   switch (rounding) {
-    case Rounding::nearest_even: return half && (sticky || odd);
-    case Rounding::nearest_away: return half;
-    case Rounding::down: return negative && (half || sticky);
-    case Rounding::up: return !negative && (half || sticky);
-    case Rounding::toward_zero: break;
+    case RoundingMode::nearest_even: return half && (sticky || odd);
+    case RoundingMode::nearest_away: return half;
+    case RoundingMode::down: return negative && (half || sticky);
+    case RoundingMode::up: return !negative && (half || sticky);
+    case RoundingMode::toward_zero: break;
   }
   return false;
 }
@@ -37,7 +37,7 @@ double FloatFormat::decode(std::uint64_t bits) const {
   return (bits & sign_bit()) != 0 ? -value : value;
 }
 
-std::uint64_t FloatFormat::encode(double value, Rounding rounding) const {
+std::uint64_t FloatFormat::encode(double value, RoundingMode rounding) const {
   if (std::isnan(value)) return canonical_nan();
   const bool negative = std::signbit(value);
   if (std::isinf(value)) return infinity() | (negative ? sign_bit() : 0);
@@ -48,7 +48,7 @@ std::uint64_t FloatFormat::encode(double value, Rounding rounding) const {
 }
 
 std::uint64_t FloatFormat::encode(bool negative, std::uint64_t significand, int exponent,
-                                  Rounding rounding) const {
+                                  RoundingMode rounding) const {
   const std::uint64_t sign = negative ? sign_bit() : 0;
   if (significand == 0) return sign;
   const int leading = exponent + 63 - std::countl_zero(significand);

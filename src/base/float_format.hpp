@@ -6,7 +6,7 @@
 
 namespace heddle {
 
-enum class Rounding : std::uint8_t { nearest_even, nearest_away, toward_zero, down, up };
+enum class RoundingMode : std::uint8_t { nearest_even, nearest_away, toward_zero, down, up };
 
 struct FloatFormat {
   int exponent_bits;
@@ -24,10 +24,10 @@ struct FloatFormat {
   /// Exact.
   [[nodiscard]] double decode(std::uint64_t bits) const;
   [[nodiscard]] std::uint64_t encode(double value,
-                                     Rounding rounding = Rounding::nearest_even) const;
+                                     RoundingMode rounding = RoundingMode::nearest_even) const;
   /// The number `significand` times two to the power `exponent`.
   [[nodiscard]] std::uint64_t encode(bool negative, std::uint64_t significand, int exponent,
-                                     Rounding rounding) const;
+                                     RoundingMode rounding) const;
 };
 
 constexpr FloatFormat f16_format{5, 10};

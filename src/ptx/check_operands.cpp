@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ptx/specials.hpp"
 #include "ptx/table.hpp"
 #include "ptx/text.hpp"
 
@@ -21,13 +22,30 @@ bool holds(Type reg, Type wanted, bool may_be_wider) {
   const bool kinds_agree = kind_of(reg) == TypeKind::bits || kind_of(wanted) == TypeKind::bits ||
                            (is_integer(reg) && is_integer(wanted));
   if (!kinds_agree || wanted == Type::pred) return false;
-  return bits_of(reg) == bits_of(wanted) || (may_be_wider && bits_of(reg) > bits_of(wanted));
+  return bits_of(reg) == bits_of(wanted) ||
+         (may_be_wider && bits_of(reg) > bits_of(wanted) && reg != Type::b128);
 }
 
 std::string undeclared(const std::string& name) {
   return quoted(name) + (name.starts_with('%') ? " is not a declared register, nor a special "
                                                  "register that Heddle knows"
                                                : " is not declared");
+}
+
+/// A SIMD instruction's result has a mask, and each of its sources names a place for every element.
+bool is_selector(std::string_view text, const Role& role) {
+  const std::string_view digits = text.substr(1);
+  const auto are_below = [&](char limit) {
+    return std::ranges::all_of(digits, [&](char c) { return c >= '0' && c < limit; });
+  };
+  const bool of_bytes = text.starts_with('b');
+  const std::size_t count = of_bytes ? 4 : 2;
+  if (digits.empty() || (!of_bytes && !text.starts_with('h'))) return false;
+  const bool is_mask = are_below(of_bytes ? '4' : '2') &&
+                       std::ranges::adjacent_find(digits, std::less_equal()) == digits.end();
+  if (role.selector == Role::Selector::part) return is_mask && digits.size() == 1;
+  if (role.selector != (of_bytes ? Role::Selector::bytes : Role::Selector::halves)) return false;
+  return role.written ? is_mask : digits.size() == count && are_below(of_bytes ? '8' : '4');
 }
 
 /// Checks one operand against one role.
@@ -43,11 +61,13 @@ struct OperandCheck {
     if (role.immediate_only) wanted = "a number";
     if (role.kind == Role::Kind::address) wanted = "an address in brackets";
     if (role.kind == Role::Kind::label) wanted = "a label";
+    if (role.kind == Role::Kind::targets) wanted = "the name of a .branchtargets list";
     return fmt::format("expected {}, but found {}", wanted, found);
   }
 
   [[nodiscard]] bool wants_value() const {
-    return role.kind != Role::Kind::address && role.kind != Role::Kind::label;
+    return role.kind != Role::Kind::address && role.kind != Role::Kind::label &&
+           role.kind != Role::Kind::targets;
   }
 
   [[nodiscard]] Fault check_declared(Register reg) const {
@@ -74,22 +94,34 @@ struct OperandCheck {
     return (*this)(value.predicate);
   }
 
+  Fault operator()(const Selection& value) const {
+    if (value.negative && !role.may_be_negative) return wrong_kind("a minus sign");
+    if (value.selector.empty() ? !value.negative : !is_selector(value.selector, role))
+      return wrong_kind("the selector " + quoted("." + value.selector));
+    return (*this)(value.whole);
+  }
+
   Fault operator()(const Immediate& value) const {
     const bool integer = value.kind == Immediate::Kind::integer;
     const Type own = value.kind == Immediate::Kind::f32 ? Type::b32 : Type::b64;
-    const bool fits = integer ? kind_of(type) != TypeKind::floating
+    const bool fits = integer ? kind_of(type) != TypeKind::floating && type != Type::b128
                               : type == Type::f32 || type == Type::f64 || type == own;
     if (wants_value() && !role.written && fits) return std::nullopt;
     return wrong_kind(integer ? "an integer" : "a floating-point number");
   }
 
   Fault operator()(Special special) const {
-    const bool wide = special == Special::clock64 || special == Special::globaltimer;
-    const bool fits = wide ? bits_of(type) == 64 || role.may_be_wider : bits_of(type) <= 32;
+    const bool fits = (special == Special::is_explicit_cluster) == (type == Type::pred) &&
+                      bits_of(type) <= bits_of(special);
     return role.may_be_special && fits ? std::nullopt : wrong_kind(name_of(special));
   }
 
   Fault operator()(const Symbol& symbol) const {
+    if (role.kind == Role::Kind::targets) {
+      const bool is_list =
+          std::ranges::count(names.function.branch_targets, symbol.name, &BranchTargets::name) > 0;
+      return is_list && symbol.offset == 0 ? std::nullopt : wrong_kind(quoted(symbol.name));
+    }
     const Variable* variable = names.variable(symbol.name);
     if (variable == nullptr && names.callee(symbol.name) == nullptr) return undeclared(symbol.name);
     if (!role.may_be_symbol || bits_of(type) < 32) return wrong_kind(quoted(symbol.name));
@@ -150,34 +182,86 @@ struct OperandCheck {
   }
 };
 
-Fault check_arguments(const Group* given, const std::vector<Variable>& formals,
-                      const Names& names) {
-  const std::size_t count = given == nullptr ? 0 : given->elements.size();
-  if (count != formals.size())
-    return fmt::format("expected {}, but found {}", formals.size(), count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const auto* symbol = std::get_if<Symbol>(&given->elements[i]);
-    const Variable* actual = symbol == nullptr ? nullptr : names.variable(symbol->name);
-    if (actual == nullptr || actual->space != Space::param || actual->size() != formals[i].size()) {
-      return fmt::format("number {} must be a .param variable of {} bytes", i + 1,
-                         formals[i].size());
+/// A variable must be as large as the formal, and a register as wide.
+Fault check_argument(const Element& given, const Variable& formal, bool is_result,
+                     const Names& names) {
+  if (const auto* symbol = std::get_if<Symbol>(&given)) {
+    const Variable* actual = names.variable(symbol->name);
+    if (actual != nullptr && actual->space == Space::param && actual->size() == formal.size() &&
+        symbol->offset == 0) {
+      return std::nullopt;
+    }
+  } else if (!formal.count && formal.type != Type::b128) {
+    const Role role{.written = is_result};
+    return std::visit(OperandCheck{Form("call"), role, formal.type, names}, given);
+  }
+  return fmt::format("expected a .param variable of {} bytes", formal.size());
+}
+
+Fault check_arguments(const CallParts& call, const std::vector<Variable>& results,
+                      const std::vector<Variable>& parameters, const Names& names) {
+  for (const bool are_results : {true, false}) {
+    const std::span<const Element> given = are_results ? call.results : call.arguments;
+    const std::vector<Variable>& formals = are_results ? results : parameters;
+    const char* what = are_results ? "result" : "argument";
+    if (given.size() != formals.size())
+      return fmt::format("{}s: expected {}, but found {}", what, formals.size(), given.size());
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      if (Fault fault = check_argument(given[i], formals[i], are_results, names))
+        return fmt::format("{} {}: {}", what, i + 1, *fault);
     }
   }
   return std::nullopt;
 }
 
-Fault check_call(const Instruction& call, const Names& names) {
-  const std::optional<CallParts> parts = parts_of_call(call);
-  if (!parts) return "a call must be written 'call (results), function, (arguments)'";
-  const Function* callee = names.callee(parts->callee->name);
-  if (callee == nullptr || callee->is_kernel) {
-    return quoted(parts->callee->name) + " is not a declared device function";
+Fault check_direct_call(const CallParts& call, const std::string& name, const Names& names) {
+  const Function* callee = names.callee(name);
+  if (callee == nullptr || callee->is_kernel)
+    return quoted(name) + " is not a declared device function";
+  const Fault fault = check_arguments(call, callee->results, callee->parameters, names);
+  return fault ? Fault(fmt::format("the call of {}: {}", quoted(name), *fault)) : std::nullopt;
+}
+
+Fault check_call(const Instruction& instruction, const Names& names) {
+  const std::optional<CallParts> call = parts_of_call(instruction);
+  if (!call) {
+    return "a call must be written 'call (results), function, (arguments)', or with a register for "
+           "the function and its possible targets at the end";
   }
-  if (Fault fault = check_arguments(parts->results, callee->results, names)) {
-    return fmt::format("results of {}: {}", quoted(callee->name), *fault);
+  if (const auto* name = std::get_if<Symbol>(call->callee))
+    return check_direct_call(*call, name->name, names);
+
+  const Role pointer{.kind = Role::Kind::address};
+  const Address address{std::get<Register>(*call->callee)};
+  if (Fault fault = OperandCheck{instruction.form, pointer, Type::u64, names}(address))
+    return fault;
+  const std::string& name = call->targets->name;
+  const std::vector<CallTargets>& lists = names.function.call_targets;
+  if (const auto list = std::ranges::find(lists, name, &CallTargets::name); list != lists.end()) {
+    if (!list->functions.empty()) return check_direct_call(*call, list->functions[0], names);
+    return check_arguments(*call, list->results, list->parameters, names);
   }
-  if (Fault fault = check_arguments(parts->arguments, callee->parameters, names)) {
-    return fmt::format("arguments of {}: {}", quoted(callee->name), *fault);
+  const Variable* table = names.variable(name);
+  if (table != nullptr && !table->initial_values.empty()) {
+    if (const auto* first = std::get_if<InitialAddress>(table->initial_values.data()))
+      return check_direct_call(*call, first->symbol.name, names);
+  }
+  return quoted(name) + " is not a .callprototype, a .calltargets list or a table of functions";
+}
+
+/// What the roles cannot say of how operands go together.
+Fault check_together(const Instruction& instruction, const std::vector<const Role*>& roles) {
+  const std::vector<Operand>& operands = instruction.operands;
+  const auto is_group = [](const Operand& operand) {
+    return std::holds_alternative<Group>(operand);
+  };
+  if (instruction.form.opcode() == Opcode::mov && roles[0]->may_pack &&
+      std::ranges::all_of(operands, is_group)) {
+    return "'mov' cannot both pack and unpack";
+  }
+  if (!roles.empty() && roles[0]->selector == Role::Selector::part &&
+      std::holds_alternative<Selection>(operands[0]) != (operands.size() == 4)) {
+    return "a selector on the result and a fourth operand to merge it into go together";
   }
   return std::nullopt;
 }
@@ -187,16 +271,25 @@ Fault check_call(const Instruction& call, const Names& names) {
 std::optional<CallParts> parts_of_call(const Instruction& call) {
   const std::vector<Operand>& operands = call.operands;
   std::size_t next = 0;
-  const auto take_list = [&]() -> const Group* {
+  const auto take_list = [&]() -> std::span<const Element> {
     const auto* group = next < operands.size() ? std::get_if<Group>(&operands[next]) : nullptr;
-    if (group == nullptr || group->kind != Group::Kind::list) return nullptr;
+    if (group == nullptr || group->kind != Group::Kind::list) return {};
     ++next;
-    return group;
+    return group->elements;
   };
   CallParts parts{.results = take_list()};
-  if (next < operands.size()) parts.callee = std::get_if<Symbol>(&operands[next++]);
+  if (next == operands.size()) return std::nullopt;
+  parts.callee = &operands[next++];
   parts.arguments = take_list();
-  return parts.callee != nullptr && next == operands.size() ? std::optional(parts) : std::nullopt;
+  if (std::holds_alternative<Register>(*parts.callee) && next < operands.size())
+    parts.targets = std::get_if<Symbol>(&operands[next++]);
+  const bool names_callee =
+      parts.targets != nullptr || std::holds_alternative<Symbol>(*parts.callee);
+  return names_callee && next == operands.size() ? std::optional(parts) : std::nullopt;
+}
+
+bool call_fits(const CallParts& call, const Function& callee, const Names& names) {
+  return !callee.is_kernel && !check_arguments(call, callee.results, callee.parameters, names);
 }
 
 Fault fault_in(const Instruction& instruction, const Names& names) {
@@ -209,15 +302,12 @@ Fault fault_in(const Instruction& instruction, const Names& names) {
   }
   if (form.opcode() == Opcode::call) return check_call(instruction, names);
 
-  const Row& row = row_of(form);
   const std::vector<Operand>& operands = instruction.operands;
-  const std::vector<const Role*> roles = roles_for(row, operands.size());
-  if (roles.size() != operands.size() || roles.empty() != row.roles.empty()) {
-    return fmt::format("'{}' takes {} operands, but has {}", form.to_string(), row.roles.size(),
-                       operands.size());
+  const std::vector<const Role*> roles = roles_of(form, operands.size());
+  if (roles.size() != operands.size()) {
+    return fmt::format("'{}' takes {} operands, but has {}", form.to_string(),
+                       roles_of(form).size(), operands.size());
   }
-  if (form.vector_size() * bits_of(form.type()) > 128)
-    return "vectors of more than 128 bits are not supported";
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const OperandCheck check{form, *roles[i], roles[i]->type_in(form), names};
     Fault fault = std::visit(check, operands[i]);
@@ -227,12 +317,7 @@ Fault fault_in(const Instruction& instruction, const Names& names) {
     }
     if (fault) return fmt::format("operand {} of '{}': {}", i + 1, form.to_string(), *fault);
   }
-  if (form.opcode() == Opcode::mov && std::ranges::all_of(operands, [](const Operand& operand) {
-        return std::holds_alternative<Group>(operand);
-      })) {
-    return "'mov' cannot both pack and unpack";
-  }
-  return std::nullopt;
+  return check_together(instruction, roles);
 }
 
 }  // namespace heddle::ptx

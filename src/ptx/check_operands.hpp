@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "heddle/ptx/module.hpp"
@@ -16,13 +17,17 @@ struct Names {
 };
 
 struct CallParts {
-  const Group* results = nullptr;  ///< null where there are none
-  const Symbol* callee = nullptr;
-  const Group* arguments = nullptr;  ///< null where there are none
+  std::span<const Element> results;
+  const Operand* callee = nullptr;  ///< a function's name, or a register that holds its address
+  std::span<const Element> arguments;
+  const Symbol* targets = nullptr;  ///< of a call through a register
 };
 
-/// None where the operands are not those of a direct call.
+/// None where the operands are not those of a call.
 [[nodiscard]] std::optional<CallParts> parts_of_call(const Instruction& call);
+
+/// Whether the call's results and arguments suit these.
+[[nodiscard]] bool call_fits(const CallParts& call, const Function& callee, const Names& names);
 
 /// What is wrong with the instruction's guard or operands, by the roles of its row in the table.
 [[nodiscard]] std::optional<std::string> fault_in(const Instruction& instruction,

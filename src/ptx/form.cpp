@@ -63,10 +63,45 @@ std::string suggest(Opcode opcode, const std::vector<Type>& types) {
   return "None has these types.";
 }
 
+void refuse_if_missing(std::string_view spelling, const Location& location) {
+  const std::string dotted = std::string(spelling) + '.';
+  for (const MissingFamily& family : missing_families()) {
+    for (const std::string_view beginning : split(family.beginnings, ' ')) {
+      if (!dotted.starts_with(std::string(beginning) + '.')) continue;
+      fail(ErrorCode::unsupported,
+           fmt::format("{} is one of the {} instructions, which only an NVIDIA GPU can run",
+                       quoted(spelling), family.description),
+           {.location = location});
+    }
+  }
+}
+
+/// The rules that hold across the rows of the memory instructions.
+std::optional<std::string_view> broken_rule(const Form& form) {
+  using enum Modifier;
+  const bool may_be_global = form.space() == Space::generic || form.space() == Space::global;
+  const auto is_for_global = [](Modifier m) { return m >= evict_normal && m <= cache_hint; };
+  if (!may_be_global && std::ranges::any_of(modifiers_of(form), is_for_global))
+    return "its cache hints are for global memory";
+
+  const bool is_access = form.opcode() == Opcode::ld || form.opcode() == Opcode::st;
+  const int element_bits = bits_of(form.type());
+  const int bits = form.vector_size() * element_bits;
+  if (is_access && may_be_global && bits == 256 && element_bits < 128) return std::nullopt;
+  if (bits > 128)
+    return "only 'ld' and 'st' on global memory take over 128 bits, and they take 256";
+  if (is_access && (form.has(v8) || form.has(level_2_normal) || form.has(level_2_first) ||
+                    form.has(level_2_last))) {
+    return "'.v8' and L2 eviction priorities are for vectors of 256 bits";
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Form::Form(std::string_view spelling, const Location& location) {
   const auto refuse = [&](const std::string& cause, std::string remedy = {}) {
+    refuse_if_missing(spelling, location);
     fail(ErrorCode::invalid_ptx, cause, {.location = location, .remedy = std::move(remedy)});
   };
   const std::vector<std::string_view> words = split(spelling, '.');
@@ -100,12 +135,14 @@ Form::Form(std::string_view spelling, const Location& location) {
   }
   row_ = static_cast<std::uint8_t>(row - rows.begin());
   std::ranges::copy(types, types_.begin());
+  if (const auto rule = broken_rule(*this))
+    refuse(fmt::format("{} is not valid: {}", quoted(spelling), *rule));
 }
 
 Space Form::space() const {
   using enum Modifier;
   if (has(global)) return Space::global;
-  if (has(shared) || has(shared_cta)) return Space::shared;
+  if (has(shared) || has(shared_cta) || has(shared_cluster)) return Space::shared;
   if (has(local)) return Space::local;
   if (has(const_)) return Space::constant;
   if (has(param) || has(param_entry) || has(param_func)) return Space::param;
@@ -113,6 +150,7 @@ Space Form::space() const {
 }
 
 int Form::vector_size() const {
+  if (has(Modifier::v8)) return 8;
   if (has(Modifier::v4)) return 4;
   return has(Modifier::v2) ? 2 : 1;
 }

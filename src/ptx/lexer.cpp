@@ -16,6 +16,11 @@ bool is_name_character(char c) {
   return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
 }
 
+bool is_long_operator(char first, char second) {
+  if (second == '=') return first == '<' || first == '>' || first == '=' || first == '!';
+  return first == second && (first == '<' || first == '>' || first == '&' || first == '|');
+}
+
 bool has_prefix(std::string_view text, char letter) {
   return text.size() > 2 && text[0] == '0' && (text[1] | ' ') == letter;
 }
@@ -200,7 +205,7 @@ void Lexer::advance() {
   } else if (is_digit(c) || (c == '.' && is_digit(char_at(end)))) {
     kind = Token::Kind::number;
     end = end_of_number();
-  } else if (is_name_character(c) || c == '%') {
+  } else if (is_name_character(c) || (c == '%' && is_name_character(char_at(end)))) {
     kind = Token::Kind::word;
     end = end_of_word(end, true);
   } else if (c == '.') {
@@ -209,6 +214,8 @@ void Lexer::advance() {
   } else if (c == '"') {
     kind = Token::Kind::string;
     end = end_of_string();
+  } else if (is_long_operator(c, char_at(end))) {
+    ++end;
   } else if (c <= ' ' || c > '~') {
     fail_at(position(), fmt::format("the byte 0x{:02x} cannot stand in PTX, which is ASCII text",
                                     static_cast<unsigned char>(c)));

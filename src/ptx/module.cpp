@@ -1,32 +1,6 @@
 #include "heddle/ptx/module.hpp"
 
-#include <algorithm>
-#include <array>
-
 namespace heddle::ptx {
-namespace {
-
-// In the order of `Special`.
-constexpr auto special_names = std::to_array<std::string_view>({
-    "%tid.x",       "%tid.y",       "%tid.z",       "%ntid.x",      "%ntid.y",
-    "%ntid.z",      "%ctaid.x",     "%ctaid.y",     "%ctaid.z",     "%nctaid.x",
-    "%nctaid.y",    "%nctaid.z",    "%laneid",      "%warpid",      "%lanemask_eq",
-    "%lanemask_le", "%lanemask_lt", "%lanemask_ge", "%lanemask_gt", "%dynamic_smem_size",
-    "%clock",       "%clock64",     "%globaltimer",
-});
-static_assert(special_names.size() == static_cast<std::size_t>(Special::globaltimer) + 1);
-
-}  // namespace
-
-std::string_view name_of(Special special) {
-  return special_names[static_cast<std::size_t>(special)];
-}
-
-std::optional<Special> special_named(std::string_view name) {
-  const auto* found = std::ranges::find(special_names, name);
-  if (found == special_names.end()) return std::nullopt;
-  return static_cast<Special>(found - special_names.begin());
-}
 
 std::uint64_t Variable::size() const { return count.value_or(1) * size_of(type); }
 

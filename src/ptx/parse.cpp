@@ -1,52 +1,126 @@
-#include "heddle/ptx/module.hpp"
+#include <algorithm>
+
 #include "ptx/parse_body.hpp"
 #include "ptx/parse_declaration.hpp"
+#include "ptx/partial_module.hpp"
 #include "ptx/text.hpp"
 
 namespace heddle::ptx {
 namespace {
 
-void parse_file_name(Lexer& lexer, Module& module) {
-  const auto number = static_cast<int>(lexer.expect_count("a file number", INT32_MAX));
-  module.files[number] = from_string_literal(lexer.expect(Token::Kind::string, "a name").text);
-  while (lexer.accept(",")) lexer.expect_number();  // its time and size
-}
+class ModuleParser {
+ public:
+  /// With `faults`, it goes on after a function that it cannot read.
+  ModuleParser(std::string_view text, std::string_view file, FunctionFaults* faults)
+      : lexer_(text, file), file_(file), faults_(faults), module_(parse_header(lexer_)) {}
 
-void parse_definition(Lexer& lexer, FormCache& forms, Module& module) {
-  const Linkage linkage = parse_linkage(lexer);
-  if (lexer.at(".entry") || lexer.at(".func")) {
-    Function& function = module.functions.emplace_back(parse_prototype(lexer, linkage, false));
-    if (!lexer.accept(";")) parse_body(lexer, forms, function);
-  } else if (peek_space(lexer)) {
-    for (Variable& variable : parse_variables(lexer, linkage)) {
-      module.variables.push_back(std::move(variable));
+  Module run() {
+    while (!lexer_.at(Token::Kind::end)) {
+      if (lexer_.accept(".file")) {
+        parse_file_name();
+      } else if (lexer_.accept(".section")) {
+        lexer_.take();  // only debuggers read these
+        lexer_.skip_braces();
+      } else if (lexer_.accept(".pragma")) {
+        lexer_.expect(Token::Kind::string, "a string");
+        lexer_.expect(";");
+      } else if (lexer_.accept(".alias")) {
+        parse_alias();
+      } else {
+        parse_definition();
+      }
     }
-  } else {
-    lexer.fail_expecting("a kernel, a function or a variable");
+    verify(module_, file_, faults_);
+    return std::move(module_);
   }
-}
+
+ private:
+  void parse_file_name() {
+    const auto number = static_cast<int>(lexer_.expect_count("a file number", INT32_MAX));
+    module_.files[number] = from_string_literal(lexer_.expect(Token::Kind::string, "a name").text);
+    while (lexer_.accept(",")) lexer_.expect_number();  // its time and size
+  }
+
+  void parse_alias() {
+    const Token name = lexer_.expect_name("a function");
+    const auto alias = std::ranges::find(module_.functions, name.text, &Function::name);
+    if (alias == module_.functions.end() || alias->has_body)
+      lexer_.fail_at(name.position, quoted(name.text) + " must be declared, without a body");
+    lexer_.expect(",");
+    alias->alias_of = lexer_.expect_name("a function").text;
+    lexer_.expect(";");
+  }
+
+  Function parse_function(Linkage linkage) {
+    const Lexer start = lexer_;
+    try {
+      Function function = parse_prototype(lexer_, linkage, false);
+      if (!lexer_.accept(";")) parse_body(lexer_, forms_, function);
+      return function;
+    } catch (const InputError& fault) {
+      if (faults_ == nullptr) throw;
+      lexer_ = start;
+      Function function = parse_prototype(lexer_, linkage, true);
+      if (!lexer_.accept(";")) lexer_.skip_braces();
+      faults_->emplace(function.name, fault);
+      function.has_body = false;
+      return function;
+    }
+  }
+
+  /// Only the instructions that the table lacks can use a texture, a sampler or a surface.
+  bool skip_opaque_variable() {
+    Lexer ahead = lexer_;
+    ahead.take();
+    if (!ahead.at(".texref") && !ahead.at(".samplerref") && !ahead.at(".surfref")) return false;
+    while (!ahead.at(Token::Kind::end) && !ahead.at(";")) ahead.take();
+    ahead.expect(";");
+    lexer_ = ahead;
+    return true;
+  }
+
+  void parse_definition() {
+    const Linkage linkage = parse_linkage(lexer_);
+    if (lexer_.at(".entry") || lexer_.at(".func")) {
+      module_.functions.push_back(parse_function(linkage));
+    } else if (!peek_space(lexer_)) {
+      lexer_.fail_expecting("a kernel, a function or a variable");
+    } else if (faults_ == nullptr || !skip_opaque_variable()) {
+      std::ranges::move(parse_variables(lexer_, linkage), std::back_inserter(module_.variables));
+    }
+  }
+
+  Lexer lexer_;
+  std::string_view file_;
+  FunctionFaults* faults_;
+  FormCache forms_;
+  Module module_;
+};
 
 }  // namespace
 
 Module parse(std::string_view text, std::string_view file) {
-  Lexer lexer(text, file);
-  FormCache forms;
-  Module module = parse_header(lexer);
-  while (!lexer.at(Token::Kind::end)) {
-    if (lexer.accept(".file")) {
-      parse_file_name(lexer, module);
-    } else if (lexer.accept(".section")) {
-      lexer.take();  // only debuggers read these
-      lexer.skip_braces();
-    } else if (lexer.accept(".pragma")) {
-      lexer.expect(Token::Kind::string, "a string");
-      lexer.expect(";");
-    } else {
-      parse_definition(lexer, forms, module);
+  return ModuleParser(text, file, nullptr).run();
+}
+
+PartialModule parse_partly(std::string_view text, std::string_view file) {
+  PartialModule partial;
+  partial.module = ModuleParser(text, file, &partial.faults).run();
+  const InputError* first_fault = nullptr;
+  bool has_sound_kernel = false;
+  for (Function& function : partial.module.functions) {
+    const auto fault = partial.faults.find(function.name);
+    if (fault == partial.faults.end()) {
+      has_sound_kernel = has_sound_kernel || (function.is_kernel && function.has_body);
+      continue;
     }
+    if (function.is_kernel && first_fault == nullptr) first_fault = &fault->second;
+    function.has_body = false;
+    function.body.clear();
+    function.variables.clear();
   }
-  verify(module, file);
-  return module;
+  if (first_fault != nullptr && !has_sound_kernel) throw InputError(*first_fault);
+  return partial;
 }
 
 }  // namespace heddle::ptx

@@ -11,8 +11,7 @@ namespace heddle::ptx {
 /// Spellings seen so far, as views of the text.
 using FormCache = std::unordered_map<std::string_view, Form>;
 
-/// Reads from `{` to its partner into `function`. What a nested scope declares is given a name of
-/// its own, so that the function has one flat scope.
+/// Reads from `{` to its partner into `function`.
 void parse_body(Lexer& lexer, FormCache& forms, Function& function);
 
 }  // namespace heddle::ptx

@@ -6,6 +6,8 @@
 #include <bit>
 #include <span>
 
+#include "base/fail.hpp"
+#include "ptx/parse_constant.hpp"
 #include "ptx/text.hpp"
 
 namespace heddle::ptx {
@@ -53,7 +55,7 @@ std::uint32_t parse_alignment(Lexer& lexer) {
 
 /// What the names of one declaration share. `count` is the length of the vector, if it is one.
 Variable parse_common_part(Lexer& lexer) {
-  Variable variable{.space = *peek_space(lexer)};
+  Variable variable{.space = peek_space(lexer).value_or(Space::reg)};
   lexer.take();
   bool has_type = false;
   while (lexer.at(Kind::directive) || !has_type) {
@@ -84,23 +86,38 @@ Variable parse_common_part(Lexer& lexer) {
   return variable;
 }
 
-void parse_initial_value(Lexer& lexer, Variable& variable) {
-  if (!lexer.at(Kind::word)) {
-    variable.initial_values.emplace_back(lexer.expect_number());
-    return;
-  }
+InitialAddress parse_initial_address(Lexer& lexer) {
   InitialAddress address{.generic = lexer.accept("generic")};
   if (address.generic) lexer.expect("(");
   address.symbol.name = lexer.expect_name("a variable").text;
   if (address.generic) lexer.expect(")");
   address.symbol.offset = parse_offset(lexer);
-  variable.initial_values.emplace_back(std::move(address));
+  return address;
+}
+
+std::variant<Immediate, InitialAddress> parse_initial_value(Lexer& lexer) {
+  if (!at_constant(lexer) && lexer.at(Kind::word)) return parse_initial_address(lexer);
+  const Position start = lexer.peek().position;
+  const Immediate mask = parse_constant(lexer);
+  if (!lexer.accept("(")) return mask;
+
+  const int shift = std::countr_zero(mask.bits) & 56;
+  if (mask.bits != std::uint64_t{0xff} << shift) lexer.fail_at(start, "a mask must pick one byte");
+  std::variant<Immediate, InitialAddress> value;
+  if (at_constant(lexer)) {
+    value = Immediate((parse_constant(lexer).bits & mask.bits) >> shift);
+  } else {
+    value.emplace<InitialAddress>(parse_initial_address(lexer)).byte =
+        static_cast<std::uint8_t>(shift / 8);
+  }
+  lexer.expect(")");
+  return value;
 }
 
 /// `extents` are those of the dimensions that these braces span.
 void parse_initialiser(Lexer& lexer, Variable& variable, std::span<const std::uint64_t> extents) {
   if (extents.empty()) {
-    parse_initial_value(lexer, variable);
+    variable.initial_values.push_back(parse_initial_value(lexer));
     return;
   }
   std::uint64_t stride = 1;
@@ -125,7 +142,7 @@ void parse_initialiser(Lexer& lexer, Variable& variable, std::span<const std::ui
 }
 
 Variable parse_declarator(Lexer& lexer, Variable variable) {
-  const Token name = lexer.expect_name("a name");
+  const Token name = lexer.at("_") ? lexer.take() : lexer.expect_name("a name");
   variable.name = name.text;
   variable.position = name.position;
 
@@ -150,15 +167,27 @@ Variable parse_declarator(Lexer& lexer, Variable variable) {
   return variable;
 }
 
-std::vector<Variable> parse_parameters(Lexer& lexer) {
+std::vector<Variable> parse_parameters(Lexer& lexer, bool of_kernel = false) {
   std::vector<Variable> parameters;
   if (!lexer.accept("(") || lexer.accept(")")) return parameters;
   do {
-    if (!lexer.at(".param")) lexer.fail_expecting("'.param'");
+    if (!lexer.at(".param") && (of_kernel || !lexer.at(".reg"))) lexer.fail_expecting("'.param'");
     parameters.push_back(parse_declarator(lexer, parse_common_part(lexer)));
   } while (lexer.accept(","));
   lexer.expect(")");
   return parameters;
+}
+
+/// Those that only guide a GPU's compiler.
+bool skip_advice(Lexer& lexer) {
+  if (lexer.accept(".noreturn")) return true;
+  for (const char* directive :
+       {".maxnctapersm", ".maxclusterrank", ".abi_preserve", ".abi_preserve_control"}) {
+    if (!lexer.accept(directive)) continue;
+    lexer.expect_number();
+    return true;
+  }
+  return false;
 }
 
 Dim3 parse_extent(Lexer& lexer) {
@@ -204,7 +233,7 @@ std::optional<Space> peek_space(const Lexer& lexer) {
 Type parse_type(Lexer& lexer) {
   const auto type =
       lexer.at(Kind::directive) ? type_named(lexer.peek().text.substr(1)) : std::nullopt;
-  if (!type) lexer.fail_expecting("a scalar type such as '.u32'");
+  if (!type || *type >= Type::u4) lexer.fail_expecting("a scalar type such as '.u32'");
   lexer.take();
   return *type;
 }
@@ -225,7 +254,7 @@ Function parse_prototype(Lexer& lexer, Linkage linkage, bool skip_unknown) {
   function.position = lexer.take().position;
   if (!function.is_kernel) function.results = parse_parameters(lexer);
   function.name = lexer.expect_name("a name").text;
-  function.parameters = parse_parameters(lexer);
+  function.parameters = parse_parameters(lexer, function.is_kernel);
   while (!lexer.at("{") && !lexer.at(";")) {
     if (lexer.accept(".maxntid")) {
       function.bounds.max_threads = parse_extent(lexer);
@@ -238,9 +267,13 @@ Function parse_prototype(Lexer& lexer, Linkage linkage, bool skip_unknown) {
     } else if (lexer.accept(".pragma")) {
       lexer.expect(Kind::string, "a string");
       lexer.expect(";");
-    } else if (lexer.at(".noreturn") || (skip_unknown && !lexer.at(Kind::end))) {
+    } else if (skip_unknown && !lexer.at(Kind::end)) {
       lexer.take();
-    } else {
+    } else if (lexer.at(".explicitcluster") || lexer.at(".reqnctapercluster")) {
+      fail(ErrorCode::unsupported,
+           quoted(lexer.peek().text) + " asks for clusters, which only an NVIDIA GPU has",
+           {.location = lexer.locate(lexer.peek().position)});
+    } else if (!skip_advice(lexer)) {
       lexer.fail_expecting(fmt::format("the body of {}", quoted(function.name)));
     }
   }
@@ -248,12 +281,15 @@ Function parse_prototype(Lexer& lexer, Linkage linkage, bool skip_unknown) {
   return function;
 }
 
-std::int64_t parse_offset(Lexer& lexer) {
-  if (!lexer.accept("+") && !lexer.at("-")) return 0;
-  const Position start = lexer.peek().position;
-  const Immediate offset = lexer.expect_number();
-  if (offset.kind != Immediate::Kind::integer) lexer.fail_at(start, "an offset must be an integer");
-  return static_cast<std::int64_t>(offset.bits);
+CallTargets parse_call_prototype(Lexer& lexer) {
+  CallTargets prototype;
+  prototype.results = parse_parameters(lexer);
+  lexer.expect("_");
+  prototype.parameters = parse_parameters(lexer);
+  while (skip_advice(lexer)) {
+  }
+  lexer.expect(";");
+  return prototype;
 }
 
 }  // namespace heddle::ptx

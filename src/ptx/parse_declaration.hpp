@@ -27,7 +27,7 @@ namespace heddle::ptx {
 /// error, unless `skip_unknown`.
 [[nodiscard]] Function parse_prototype(Lexer& lexer, Linkage linkage, bool skip_unknown);
 
-/// `+N`, `-N` or `+-N` after a name or register; else 0.
-[[nodiscard]] std::int64_t parse_offset(Lexer& lexer);
+/// After `.callprototype`, to the semicolon.
+[[nodiscard]] CallTargets parse_call_prototype(Lexer& lexer);
 
 }  // namespace heddle::ptx

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/overloaded.hpp"
 #include "heddle/ptx/module.hpp"
 #include "ptx/text.hpp"
@@ -32,7 +34,10 @@ std::string show(const Immediate& value) {
 
 std::string show(const InitialAddress& address) {
   const std::string& name = address.symbol.name;
-  return (address.generic ? "generic(" + name + ")" : name) + show_offset(address.symbol.offset);
+  std::string whole =
+      (address.generic ? "generic(" + name + ")" : name) + show_offset(address.symbol.offset);
+  if (!address.byte) return whole;
+  return fmt::format("0x{:X}({})", std::uint64_t{0xff} << (*address.byte % 8 * 8), whole);
 }
 
 std::string_view show(Linkage linkage) {
@@ -65,6 +70,10 @@ struct ShowOperand {
   std::string operator()(std::monostate /*none*/) const { return ""; }
   std::string operator()(Register reg) const { return function.name_of(reg); }
   std::string operator()(Negated value) const { return "!" + function.name_of(value.predicate); }
+  std::string operator()(const Selection& value) const {
+    return (value.negative ? "-" : "") + function.name_of(value.whole) +
+           (value.selector.empty() ? "" : ".") + value.selector;
+  }
   std::string operator()(const Immediate& value) const { return show(value); }
   std::string operator()(Special special) const { return std::string(name_of(special)); }
   std::string operator()(const Symbol& symbol) const {
@@ -96,11 +105,21 @@ std::string show(const Instruction& instruction, const Function& function) {
   return fmt::format("{:<19} {}", head, joined(instruction.operands, ", ", operand));
 }
 
+std::string show(const std::vector<Variable>& formals) {
+  return "(" + joined(formals, ", ", [](const Variable& v) { return show(v); }) + ")";
+}
+
+std::string show(const CallTargets& targets) {
+  if (!targets.functions.empty())
+    return fmt::format("{}: .calltargets {}", targets.name, fmt::join(targets.functions, ", "));
+  return fmt::format("{}: .callprototype {} _ {}", targets.name,
+                     targets.results.empty() ? "" : show(targets.results),
+                     show(targets.parameters));
+}
+
 void print_prototype(const Function& function, std::string& out) {
   out += fmt::format("\n{}.{} ", show(function.linkage), function.is_kernel ? "entry" : "func");
-  if (!function.results.empty()) {
-    out += "(" + joined(function.results, ", ", [](const Variable& v) { return show(v); }) + ") ";
-  }
+  if (!function.results.empty()) out += show(function.results) + " ";
   out += function.name + "(";
   out += joined(function.parameters, ",", [](const Variable& v) { return "\n    " + show(v); });
   out += ")\n";
@@ -116,11 +135,19 @@ void print_prototype(const Function& function, std::string& out) {
 
 void print_body(const Function& function, std::string& out) {
   out += "{\n";
-  for (const RegisterDeclaration& reg : function.registers) {
+  const auto formals = std::ranges::count(function.results, Space::reg, &Variable::space) +
+                       std::ranges::count(function.parameters, Space::reg, &Variable::space);
+  for (auto i = formals; i < std::ssize(function.registers); ++i) {
+    const RegisterDeclaration& reg = function.registers[i];
     out += fmt::format("    .reg .{} {}{};\n", name_of(reg.type), reg.name,
                        reg.count ? fmt::format("<{}>", *reg.count) : "");
   }
   for (const Variable& variable : function.variables) out += "    " + show(variable) + ";\n";
+  for (const CallTargets& targets : function.call_targets) out += "    " + show(targets) + ";\n";
+  for (const BranchTargets& targets : function.branch_targets) {
+    out += fmt::format("    {}: .branchtargets {};\n", targets.name,
+                       joined(targets.labels, ", ", ShowOperand{function}));
+  }
   out += "\n";
 
   SourceLine source;
@@ -151,15 +178,23 @@ std::string print(const Module& module) {
   for (const auto& [number, name] : module.files) {
     out += fmt::format(".file {} {}\n", number, to_string_literal(name));
   }
-  if (!module.variables.empty()) out += "\n";
-  for (const Variable& variable : module.variables) out += show(variable) + ";\n";
-  for (const Function& function : module.functions) {
+  const auto print_function = [&](const Function& function) {
     print_prototype(function, out);
     if (function.has_body) {
       print_body(function, out);
     } else {
       out += ";\n";
     }
+  };
+  // Declarations come first, since a variable may start as the address of a function.
+  const auto first_body = std::ranges::find_if(module.functions, &Function::has_body);
+  std::for_each(module.functions.begin(), first_body, print_function);
+  if (!module.variables.empty()) out += "\n";
+  for (const Variable& variable : module.variables) out += show(variable) + ";\n";
+  std::for_each(first_body, module.functions.end(), print_function);
+  for (const Function& function : module.functions) {
+    if (!function.alias_of.empty())
+      out += fmt::format(".alias {}, {};\n", function.name, function.alias_of);
   }
   return out;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "heddle/ptx/signature.hpp"
+#include "ptx/specials.hpp"
 #include "ptx/table.hpp"
 
 namespace heddle::ptx {
@@ -14,7 +15,23 @@ void Requirements::add(const Requirements& other) {
 
 Requirements requirements_of(const Form& form) {
   const Row& row = row_of(form);
-  return {row.version, row.target};
+  Requirements needs = row.requirements;
+  for (const ModifierGroup& group : row.groups) {
+    for (const Modifier modifier : group.modifiers) {
+      if (form.has(modifier)) needs.add(requirements_of(modifier));
+    }
+  }
+  if (form.type() == Type::b128) needs.add(Requirements::of(form.has(Modifier::sys) ? 84 : 83, 70));
+  if (form.vector_size() * bits_of(form.type()) == 256) needs.add(Requirements::of(88, 100));
+  return needs;
+}
+
+Requirements requirements_of(const Instruction& instruction) {
+  Requirements needs = requirements_of(instruction.form);
+  for (const Operand& operand : instruction.operands) {
+    if (const auto* special = std::get_if<Special>(&operand)) needs.add(requirements_of(*special));
+  }
+  return needs;
 }
 
 Requirements requirements_of_parameters(const Function& kernel) {
@@ -29,7 +46,7 @@ Requirements requirements_of(const Module& module) {
     if (function.is_kernel) requirements.add(requirements_of_parameters(function));
     for (const Statement& statement : function.body) {
       if (const auto* instruction = std::get_if<Instruction>(&statement)) {
-        requirements.add(requirements_of(instruction->form));
+        requirements.add(requirements_of(*instruction));
       }
     }
   }

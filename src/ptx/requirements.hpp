@@ -14,10 +14,16 @@ struct Requirements {
   Version version;
   int target = 0;
 
+  /// As the tables write it: 63 is PTX 6.3.
+  static Requirements of(int version_number, int target_number) {
+    return {{version_number / 10, version_number % 10}, target_number};
+  }
   void add(const Requirements& other);
 };
 
 [[nodiscard]] Requirements requirements_of(const Form& form);
+/// Of its form and its special registers.
+[[nodiscard]] Requirements requirements_of(const Instruction& instruction);
 /// Of the kernel's parameter list.
 [[nodiscard]] Requirements requirements_of_parameters(const Function& kernel);
 /// Of all its kernels and instructions.

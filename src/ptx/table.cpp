@@ -19,25 +19,50 @@ constexpr auto named_sets = std::to_array<std::pair<std::string_view, std::strin
     {"Whole", "u8|s8|Integer"},
     {"Half", "f16|f16x2"},
     {"Brain", "bf16|bf16x2"},
-    {"Stored", "b8|Bits|Whole|f32|f64"},
+    {"Quarter", "e4m3x2|e5m2x2"},
+    {"Int", "u32|s32"},
+    {"Stored", "b8|Bits|b128|Whole|f32|f64"},
     {"Round", "rn|rz|rm|rp"},
     {"Integral", "rni|rzi|rmi|rpi"},
     {"Logic", "and|or|xor"},
     {"Order", "eq|ne|lt|le|gt|ge"},
     {"Compare", "Order|equ|neu|ltu|leu|gtu|geu|num|nan"},
-    {"Vector", "v2|v4"},
-    {"Scope", "cta|gpu|sys"},
+    {"Then", "add|min|max"},
+    {"Vector", "v2|v4|v8"},
+    {"Shared", "shared|shared::cta|shared::cluster"},
+    {"Space", "global|Shared|local|param|param::func"},
+    {"Scope", "cta|cluster|gpu|sys"},
+    {"Release", "relaxed|release"},
     {"Ordering", "relaxed|acquire|release|acq_rel"},
     {"Evict",
      "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"},
+    {"Keep", "L2::evict_normal|L2::evict_first|L2::evict_last"},
+    {"Rest", "L2::evict_first|L2::evict_unchanged"},
+    {"Hint", "L2::cache_hint"},
+    {"Fetch", "L2::64B|L2::128B|L2::256B"},
 });
 
-constexpr auto modifier_names = std::to_array<std::string_view>({
-#define HEDDLE_MODIFIER(name, spelling) spelling,
+constexpr auto missing = std::to_array<MissingFamily>({
+    {"texture", "tex tld4 txq istypep"},
+    {"surface", "suld sust sured suq"},
+    {"tensor-core", "wmma mma wgmma ldmatrix stmatrix movmatrix tcgen05 setmaxnreg"},
+    {"asynchronous-copy", "cp mbarrier tensormap st.async st.bulk red.async fence.proxy.async"},
+    {"cluster", "mapa getctarank barrier.cluster clusterlaunchcontrol"},
+    {"multicast-memory", "multimem"},
+});
+
+struct ModifierText {
+  std::string_view spelling;
+  int version = 10;
+  int target = 10;
+};
+
+constexpr auto modifier_texts = std::to_array<ModifierText>({
+#define HEDDLE_MODIFIER(name, ...) {__VA_ARGS__},
 #include "heddle/ptx/modifiers.def"
 #undef HEDDLE_MODIFIER
 });
-static_assert(modifier_names.size() <= 128, "Form keeps its modifiers in 128 bits");
+static_assert(modifier_texts.size() <= 256, "Form keeps its modifiers in 256 bits");
 
 constexpr auto mnemonics = std::to_array<std::string_view>({
 #define HEDDLE_INSTRUCTION(name, mnemonic, ...) mnemonic,
@@ -75,11 +100,11 @@ ModifierGroup read_group(std::string_view text) {
 }
 
 Role read_role(std::string_view text) {
-  const std::string_view marks = text.substr(0, text.find_first_not_of("=?!#~{&%<|"));
+  const std::string_view marks = text.substr(0, text.find_first_not_of("=?!#~{&%<|-"));
   const std::string_view word = text.substr(marks.size());
   const auto marked = [&](char mark) { return marks.find(mark) != std::string_view::npos; };
-  Role role{.written = marked('='),
-            .optional = marked('?'),
+  Role role{.presence = marked('?') ? Role::Presence::optional : Role::Presence::always,
+            .written = marked('='),
             .may_negate = marked('!'),
             .immediate_only = marked('#'),
             .may_be_wider = marked('~'),
@@ -87,7 +112,8 @@ Role read_role(std::string_view text) {
             .may_be_symbol = marked('&'),
             .may_be_special = marked('%'),
             .may_pack = marked('<'),
-            .may_pair = marked('|')};
+            .may_pair = marked('|'),
+            .may_be_negative = marked('-')};
   if (word == "T") {
     role.kind = Role::Kind::first_type;
   } else if (word == "U") {
@@ -98,8 +124,19 @@ Role read_role(std::string_view text) {
     role.kind = Role::Kind::address;
   } else if (word == "label") {
     role.kind = Role::Kind::label;
+  } else if (word == "targets") {
+    role.kind = Role::Kind::targets;
   } else if (word == "call") {
     role.kind = Role::Kind::call;
+  } else if (word == "condition") {
+    role.presence = Role::Presence::with_logic;
+  } else if (word == "policy") {
+    role.presence = Role::Presence::with_cache_hint;
+    role.fixed_type = Type::b64;
+  } else if (word == "part" || word == "halves" || word == "bytes") {
+    using enum Role::Selector;
+    role.selector = word == "part" ? part : word == "halves" ? halves : bytes;
+    role.fixed_type = Type::u32;
   } else {
     role.fixed_type = type_named(word).value();
   }
@@ -110,19 +147,18 @@ std::vector<Row> read_rows(std::initializer_list<RowText> texts) {
   std::vector<Row> rows;
   for (const RowText& text : texts) {
     Row& row = rows.emplace_back();
-    row.version = {text.version / 10, text.version % 10};
-    row.target = text.target;
+    row.requirements = Requirements::of(text.version, text.target);
     for (const auto group : split(text.modifiers, ' ')) row.groups.push_back(read_group(group));
     for (const auto role : split(text.operands, ' ')) row.roles.push_back(read_role(role));
   }
   return rows;
 }
 
-template <class Enum>
-std::optional<Enum> named(std::span<const std::string_view> names, std::string_view name) {
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<Enum>(found - names.begin());
+template <class Enum, class Table, class Name = std::identity>
+std::optional<Enum> named(const Table& table, std::string_view name, Name name_of_entry = {}) {
+  const auto found = std::ranges::find(table, name, name_of_entry);
+  if (found == table.end()) return std::nullopt;
+  return static_cast<Enum>(found - table.begin());
 }
 
 }  // namespace
@@ -141,23 +177,35 @@ std::optional<Opcode> opcode_named(std::string_view mnemonic) {
 }
 
 std::optional<Modifier> modifier_named(std::string_view spelling) {
-  return named<Modifier>(modifier_names, spelling);
+  return named<Modifier>(modifier_texts, spelling, &ModifierText::spelling);
 }
 
 std::string_view name_of(Opcode opcode) { return mnemonics[static_cast<std::size_t>(opcode)]; }
 
 std::string_view name_of(Modifier modifier) {
-  return modifier_names[static_cast<std::size_t>(modifier)];
+  return modifier_texts[static_cast<std::size_t>(modifier)].spelling;
 }
 
+Requirements requirements_of(Modifier modifier) {
+  const ModifierText& text = modifier_texts[static_cast<std::size_t>(modifier)];
+  return Requirements::of(text.version, text.target);
+}
+
+std::span<const MissingFamily> missing_families() { return missing; }
+
 std::span<const Row> rows_of(Opcode opcode) {
-  // Never destroyed: a static destructor may still load a module.
-  static const auto* const table = new std::vector<std::vector<Row>>{
-#define HEDDLE_INSTRUCTION(name, mnemonic, ...) read_rows({__VA_ARGS__}),
+  // Each is read when it is first wanted, and never destroyed: a static destructor may still load a
+  // module.
+  switch (opcode) {
+#define HEDDLE_INSTRUCTION(name, mnemonic, ...)                         \
+  case Opcode::name: {                                                  \
+    static const auto* const rows = new auto(read_rows({__VA_ARGS__})); \
+    return *rows;                                                       \
+  }
 #include "heddle/ptx/instructions.def"
 #undef HEDDLE_INSTRUCTION
-  };
-  return (*table)[static_cast<std::size_t>(opcode)];
+  }
+  return {};
 }
 
 const Row& row_of(const Form& form) { return rows_of(form.opcode())[form.row()]; }
@@ -168,13 +216,34 @@ std::vector<Opcode> all_opcodes() {
   return opcodes;
 }
 
-std::vector<const Role*> roles_for(const Row& row, std::size_t count) {
+std::vector<Modifier> modifiers_of(const Form& form) {
+  std::vector<Modifier> modifiers;
+  for (const ModifierGroup& group : row_of(form).groups) {
+    std::ranges::copy_if(group.modifiers, std::back_inserter(modifiers),
+                         [&](Modifier modifier) { return form.has(modifier); });
+  }
+  return modifiers;
+}
+
+std::vector<const Role*> roles_of(const Form& form) {
+  using enum Modifier;
+  const bool has_logic = form.has(and_) || form.has(or_) || form.has(xor_);
+  const Row& row = row_of(form);
   std::vector<const Role*> roles;
   roles.reserve(row.roles.size());
   for (const Role& role : row.roles) {
-    if (!role.optional || count == row.roles.size()) roles.push_back(&role);
+    if (role.presence == Role::Presence::with_logic && !has_logic) continue;
+    if (role.presence == Role::Presence::with_cache_hint && !form.has(cache_hint)) continue;
+    roles.push_back(&role);
   }
-  if (roles.size() != count) roles.clear();
+  return roles;
+}
+
+std::vector<const Role*> roles_of(const Form& form, std::size_t count) {
+  std::vector<const Role*> roles = roles_of(form);
+  if (roles.size() != count)
+    std::erase_if(roles,
+                  [](const Role* role) { return role->presence == Role::Presence::optional; });
   return roles;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "heddle/ptx/form.hpp"
+#include "ptx/requirements.hpp"
 
 namespace heddle::ptx {
 
@@ -19,11 +20,14 @@ struct ModifierGroup {
 };
 
 struct Role {
-  enum class Kind { fixed, first_type, second_type, wide_type, address, label, call };
+  enum class Kind { fixed, first_type, second_type, wide_type, address, label, targets, call };
+  enum class Presence { always, optional, with_logic, with_cache_hint };
+  enum class Selector { none, part, halves, bytes };
   Kind kind = Kind::fixed;
   Type fixed_type = Type::pred;
+  Presence presence = Presence::always;
+  Selector selector = Selector::none;
   bool written = false;
-  bool optional = false;
   bool may_negate = false;
   bool immediate_only = false;
   bool may_be_wider = false;
@@ -32,6 +36,7 @@ struct Role {
   bool may_be_special = false;
   bool may_pack = false;
   bool may_pair = false;
+  bool may_be_negative = false;
 
   [[nodiscard]] Type type_in(const Form& form) const;
 };
@@ -39,8 +44,13 @@ struct Role {
 struct Row {
   std::vector<ModifierGroup> groups;
   std::vector<Role> roles;
-  Version version;
-  int target = 0;
+  Requirements requirements;
+};
+
+/// Instructions of the ISA that the table lacks.
+struct MissingFamily {
+  std::string_view description;
+  std::string_view beginnings;  ///< of their spellings, with spaces between
 };
 
 [[nodiscard]] std::optional<Opcode> opcode_named(std::string_view mnemonic);
@@ -53,9 +63,21 @@ struct Row {
 /// Every opcode, in the table's order.
 [[nodiscard]] std::vector<Opcode> all_opcodes();
 
-/// The role of each of `count` operands, leaving out optional ones as needed. Empty where the row
-/// takes no such number.
-[[nodiscard]] std::vector<const Role*> roles_for(const Row& row, std::size_t count);
+[[nodiscard]] std::vector<Modifier> modifiers_of(const Form& form);
+[[nodiscard]] Requirements requirements_of(Modifier modifier);
+[[nodiscard]] std::span<const MissingFamily> missing_families();
+
+/// The role of each operand that the form can have.
+[[nodiscard]] std::vector<const Role*> roles_of(const Form& form);
+/// Without the optional ones, unless there are `count` with them.
+[[nodiscard]] std::vector<const Role*> roles_of(const Form& form, std::size_t count);
+
+/// The first `count` roles.
+[[nodiscard]] inline std::vector<const Role*> roles_for(const Row& row, std::size_t count) {
+  std::vector<const Role*> roles(std::min(count, row.roles.size()));
+  for (std::size_t i = 0; i < roles.size(); ++i) roles[i] = &row.roles[i];
+  return roles;
+}
 
 /// The pieces of `text` between separators, without empty ones.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);

@@ -41,6 +41,16 @@ constexpr auto types = std::to_array<TypeRow>({
     {Type::tf32, "tf32", floating, 32},
     {Type::f32, "f32", floating, 32},
     {Type::f64, "f64", floating, 64},
+    {Type::b128, "b128", bits, 128},
+    {Type::u16x2, "u16x2", unsigned_integer, 32},
+    {Type::s16x2, "s16x2", signed_integer, 32},
+    {Type::f32x2, "f32x2", floating, 64},
+    {Type::e4m3x2, "e4m3x2", floating, 16},
+    {Type::e5m2x2, "e5m2x2", floating, 16},
+    {Type::u4, "u4", unsigned_integer, 4},
+    {Type::s4, "s4", signed_integer, 4},
+    {Type::u2, "u2", unsigned_integer, 2},
+    {Type::s2, "s2", signed_integer, 2},
 });
 static_assert(std::ranges::all_of(types, [](const TypeRow& row) {
   return types[static_cast<std::size_t>(row.type)].type == row.type;
@@ -84,6 +94,7 @@ std::string_view name_of(Space space) {
     case Space::local: return "local";
     case Space::constant: return "const";
     case Space::param: return "param";
+    case Space::reg: return "reg";
     case Space::generic: break;
   }
   return "generic";

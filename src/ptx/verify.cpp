@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <unordered_map>
 #include <unordered_set>
@@ -7,6 +8,7 @@
 #include "base/fail.hpp"
 #include "heddle/ptx/signature.hpp"
 #include "ptx/check_operands.hpp"
+#include "ptx/partial_module.hpp"
 #include "ptx/requirements.hpp"
 #include "ptx/text.hpp"
 
@@ -26,17 +28,25 @@ class Verifier {
  public:
   Verifier(const Module& module, std::string_view file) : module_(module), file_(file) {}
 
-  void run() {
+  void run(FunctionFaults* faults) {
     check_header();
     for (const Function& function : module_.functions) declare(function);
     for (const Variable& variable : module_.variables) {
-      if (variable.space == Space::param || variable.space == Space::local) {
+      if (variable.space == Space::param || variable.space == Space::local ||
+          variable.space == Space::reg) {
         refuse(variable.position, quoted(variable.name) + " must be declared inside a function");
       }
       if (functions_.contains(variable.name)) refuse_duplicate(variable.name, variable.position);
       declare(variable, variables_);
     }
-    for (const Function& function : module_.functions) check_function(function);
+    for (const Function& function : module_.functions) {
+      try {
+        check_function(function);
+      } catch (const InputError& fault) {
+        if (faults == nullptr) throw;
+        faults->emplace(function.name, fault);
+      }
+    }
   }
 
  private:
@@ -96,7 +106,10 @@ class Verifier {
       if (!holds) refuse(variable.position, fmt::format("{} {}", quoted(variable.name), otherwise));
     };
     require(variable.space != Space::generic, "needs a state space");
-    require(variable.type != Type::pred, "cannot be a predicate: those live in registers alone");
+    require(variable.type != Type::pred || variable.space == Space::reg,
+            "cannot be a predicate: those live in registers alone");
+    require(variable.space != Space::reg || !variable.count,
+            "cannot be a register: it is not a scalar");
     require(variable.alignment == 0 || std::has_single_bit(variable.alignment),
             "has an alignment that is not a power of two");
     require(variable.count.value_or(1) <= std::uint64_t{1} << 40, "is too large");
@@ -109,7 +122,8 @@ class Verifier {
     for (const auto& value : variable.initial_values) {
       if (const auto* address = std::get_if<InitialAddress>(&value)) {
         const std::string& name = address->symbol.name;
-        require(variables_.contains(name) || functions_.contains(name) || name == variable.name,
+        require(scope.contains(name) || variables_.contains(name) || functions_.contains(name) ||
+                    name == variable.name,
                 "starts as the address of " + quoted(name) + ", which is not declared");
       }
     }
@@ -155,6 +169,39 @@ class Verifier {
     }
   }
 
+  void check_targets(const Function& function) const {
+    const auto check_defined = [&](const std::string& name) {
+      const Function* callee = find(functions_, name);
+      if (callee == nullptr || callee->is_kernel || callee == &function)
+        refuse(function.position, quoted(name) + " is not another declared device function");
+    };
+    if (!function.alias_of.empty()) check_defined(function.alias_of);
+    for (const CallTargets& targets : function.call_targets) {
+      check_name(targets.name, function.position);
+      for (const std::string& name : targets.functions) {
+        if (name != function.name) check_defined(name);
+      }
+    }
+    for (const BranchTargets& targets : function.branch_targets) {
+      check_name(targets.name, function.position);
+      const auto is_known = [&](Label label) { return label.index < function.labels.size(); };
+      if (targets.labels.empty() || !std::ranges::all_of(targets.labels, is_known))
+        refuse(function.position, quoted(targets.name) + " must list labels of its function");
+    }
+  }
+
+  void check_instruction(const Instruction& instruction, const Names& names) const {
+    if (auto fault = fault_in(instruction, names)) refuse(instruction.position, *fault);
+    const Form& form = instruction.form;
+    const auto what = [&] { return quoted(form.to_string()); };
+    check_allowed(requirements_of(instruction), instruction.position, what);
+    if ((form.opcode() == Opcode::shfl || form.opcode() == Opcode::vote) &&
+        !form.has(Modifier::sync) && module_.target.number >= 70 &&
+        module_.version >= Version{6, 4}) {
+      refuse(instruction.position, what() + " needs '.sync' on sm_70 and later");
+    }
+  }
+
   void check_function(const Function& function) const {
     ByName<Variable> own;
     for (const auto* list : {&function.results, &function.parameters, &function.variables}) {
@@ -164,6 +211,7 @@ class Verifier {
       check_name(reg.name, function.position);
     if (function.is_kernel) check_kernel(function);
     check_labels(function);
+    check_targets(function);
 
     const Names names{function,
                       [&](const std::string& name) {
@@ -172,11 +220,8 @@ class Verifier {
                       },
                       [&](const std::string& name) { return find(functions_, name); }};
     for (const Statement& statement : function.body) {
-      const auto* instruction = std::get_if<Instruction>(&statement);
-      if (instruction == nullptr) continue;
-      if (auto fault = fault_in(*instruction, names)) refuse(instruction->position, *fault);
-      check_allowed(requirements_of(instruction->form), instruction->position,
-                    [&] { return quoted(instruction->form.to_string()); });
+      if (const auto* instruction = std::get_if<Instruction>(&statement))
+        check_instruction(*instruction, names);
     }
   }
 
@@ -188,6 +233,10 @@ class Verifier {
 
 }  // namespace
 
-void verify(const Module& module, std::string_view file) { Verifier(module, file).run(); }
+void verify(const Module& module, std::string_view file, FunctionFaults* faults) {
+  Verifier(module, file).run(faults);
+}
+
+void verify(const Module& module, std::string_view file) { verify(module, file, nullptr); }
 
 }  // namespace heddle::ptx

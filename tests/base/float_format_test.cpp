@@ -21,10 +21,10 @@ std::uint32_t converted_by_the_processor(From value, int mode) {
 
 TEST(FloatFormat, RoundsAsTheProcessorDoes) {
   std::mt19937_64 random(1);
-  for (const auto& [rounding, mode] : {std::pair{Rounding::nearest_even, FE_TONEAREST},
-                                       {Rounding::toward_zero, FE_TOWARDZERO},
-                                       {Rounding::down, FE_DOWNWARD},
-                                       {Rounding::up, FE_UPWARD}}) {
+  for (const auto& [rounding, mode] : {std::pair{RoundingMode::nearest_even, FE_TONEAREST},
+                                       {RoundingMode::toward_zero, FE_TOWARDZERO},
+                                       {RoundingMode::down, FE_DOWNWARD},
+                                       {RoundingMode::up, FE_UPWARD}}) {
     for (int trial = 0; trial < 20000; ++trial) {
       // Few significant bits, so that ties are common.
       const auto integer =
@@ -45,7 +45,7 @@ TEST(FloatFormat, KnowsTheHalfPrecisionFormats) {
   EXPECT_EQ(f16_format.decode(0x8001), -0x1p-24);
   EXPECT_EQ(f16_format.encode(65520.0), 0x7c00);
   EXPECT_EQ(f16_format.encode(0x1p-25), 0);
-  EXPECT_EQ(f16_format.encode(0x1p-25, Rounding::nearest_away), 1);
+  EXPECT_EQ(f16_format.encode(0x1p-25, RoundingMode::nearest_away), 1);
   EXPECT_EQ(bf16_format.encode(3.140625), 0x4049);
   for (std::uint64_t bits = 0; bits <= f16_format.infinity(); ++bits) {
     ASSERT_EQ(f16_format.encode(f16_format.decode(bits)), bits);

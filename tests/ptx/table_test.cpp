@@ -20,7 +20,16 @@ Operand operand_for(const Role& role, const Form& form, KernelBuilder& kernel) {
     kernel.place(label);
     return label;
   }
-  if (role.immediate_only) return Immediate(1);
+  if (role.immediate_only) return Immediate(form.opcode() == Opcode::pmevent ? 1 : 128);
+  if (role.selector != Role::Selector::none) {
+    const char* selector = role.selector == Role::Selector::part     ? "b2"
+                           : role.selector == Role::Selector::halves ? "h10"
+                                                                     : "b3210";
+    return Selection{kernel.make_register(Type::u32), selector};
+  }
+  if (form.opcode() == Opcode::elect && role.may_pair) {
+    return Group{Group::Kind::pair, {Sink{}, kernel.make_register(Type::pred)}};
+  }
   if (!role.per_element || form.vector_size() == 1) return kernel.make_register(role.type_in(form));
   Group vector;
   for (int i = 0; i < form.vector_size(); ++i)
@@ -32,7 +41,7 @@ Operand operand_for(const Role& role, const Form& form, KernelBuilder& kernel) {
 std::vector<Module> modules_of_every_form() {
   std::map<std::pair<Version, int>, std::pair<Builder, KernelBuilder>> drafts;
   for (const Opcode opcode : all_opcodes()) {
-    if (opcode == Opcode::call) continue;
+    if (opcode == Opcode::call || opcode == Opcode::brx) continue;  // they name declarations
     for (const Form& form : test::every_form(opcode)) {
       if (form.space() == Space::param && opcode == Opcode::st) continue;  // only before a call
       const Requirements needs = requirements_of(form);
@@ -45,8 +54,7 @@ std::vector<Module> modules_of_every_form() {
       }
       KernelBuilder& kernel = draft->second.second;
       std::vector<Operand> operands;
-      for (const Role& role : row_of(form).roles)
-        operands.push_back(operand_for(role, form, kernel));
+      for (const Role* role : roles_of(form)) operands.push_back(operand_for(*role, form, kernel));
       kernel.emit(form.to_string(), operands);
     }
   }
@@ -60,7 +68,8 @@ TEST(InstructionTable, PtxasTakesEveryFormAtItsLowestVersionAndTarget) {
   HEDDLE_NEEDS_PTXAS();
   for (const Module& module : modules_of_every_form()) {
     const std::string text = print(module);
-    const test::Assembly assembly = test::assemble_with_ptxas(text, "sm_90");
+    const test::Assembly assembly =
+        test::assemble_with_ptxas(text, module.target.number > 90 ? "sm_100" : "sm_90");
     EXPECT_TRUE(assembly.ok) << text.substr(0, 30) << "\n" << assembly.log.substr(0, 1500);
   }
 }

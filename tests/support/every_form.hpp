@@ -6,7 +6,8 @@
 
 namespace heddle::test {
 
-/// Every spelling of `opcode` that the instruction table admits.
+/// Every spelling of `opcode` that the instruction table admits, up to 1,000 from all over each
+/// row.
 [[nodiscard]] std::vector<ptx::Form> every_form(ptx::Opcode opcode);
 
 }  // namespace heddle::test

@@ -18,7 +18,7 @@ enum class Opcode : std::uint8_t {
 };
 
 enum class Modifier : std::uint8_t {
-#define HEDDLE_MODIFIER(name, spelling) name,
+#define HEDDLE_MODIFIER(name, ...) name,
 #include "heddle/ptx/modifiers.def"
 #undef HEDDLE_MODIFIER
 };
@@ -39,8 +39,10 @@ class Form {
   [[nodiscard]] Type type() const { return types_[0]; }
   /// The second type: for `cvt`, that of the source.
   [[nodiscard]] Type second_type() const { return types_[1]; }
+  /// The third type: for a video instruction, that of its second source.
+  [[nodiscard]] Type third_type() const { return types_[2]; }
   [[nodiscard]] Space space() const;
-  /// 1, 2 or 4.
+  /// 1, 2, 4 or 8.
   [[nodiscard]] int vector_size() const;
   /// Which of the opcode's forms in the table this is.
   [[nodiscard]] int row() const { return row_; }
@@ -50,10 +52,10 @@ class Form {
   bool operator==(const Form&) const = default;
 
  private:
-  std::array<std::uint64_t, 2> modifiers_{};
+  std::array<std::uint64_t, 4> modifiers_{};
   Opcode opcode_{};
   std::uint8_t row_ = 0;
-  std::array<Type, 2> types_{};
+  std::array<Type, 3> types_{};
 };
 
 }  // namespace heddle::ptx

@@ -78,6 +78,7 @@ enum class Linkage : std::uint8_t { internal, visible, external, weak };
 struct InitialAddress {
   Symbol symbol;
   bool generic = false;
+  std::optional<std::uint8_t> byte;  ///< which one byte of it, as in `0xFF00(name)`
   bool operator==(const InitialAddress&) const = default;
 };
 
@@ -107,6 +108,22 @@ struct LaunchBounds {
   bool operator==(const LaunchBounds&) const = default;
 };
 
+/// `.branchtargets`, which a `brx.idx` names.
+struct BranchTargets {
+  std::string name;
+  std::vector<Label> labels;
+  bool operator==(const BranchTargets&) const = default;
+};
+
+/// `.calltargets` or, with no functions, `.callprototype`: what a call through a pointer names.
+struct CallTargets {
+  std::string name;
+  std::vector<std::string> functions;
+  std::vector<Variable> results;
+  std::vector<Variable> parameters;
+  bool operator==(const CallTargets&) const = default;
+};
+
 /// A kernel or a device function. Nested scopes are flattened, so every name in it is unique.
 struct Function {
   std::string name;
@@ -116,10 +133,14 @@ struct Function {
   std::vector<Variable> results;
   std::vector<Variable> parameters;
   LaunchBounds bounds;
+  /// With a body, it starts with one for each result and parameter in `Space::reg`.
   std::vector<RegisterDeclaration> registers;
   std::vector<Variable> variables;
   std::vector<std::string> labels;
+  std::vector<BranchTargets> branch_targets;
+  std::vector<CallTargets> call_targets;
   std::vector<Statement> body;
+  std::string alias_of;  ///< by `.alias`, for a function without a body
   Position position;
 
   [[nodiscard]] Type type_of(Register reg) const { return registers.at(reg.declaration).type; }

@@ -24,6 +24,14 @@ struct Negated {
   bool operator==(const Negated&) const = default;
 };
 
+/// `r.b0`, `r.h10` or `-r.h1`, in a video instruction.
+struct Selection {
+  Register whole;
+  std::string selector;  ///< without the dot; empty in `-r`
+  bool negative = false;
+  bool operator==(const Selection&) const = default;
+};
+
 struct Immediate {
   enum class Kind : std::uint8_t { integer, f32, f64 };
   Kind kind = Kind::integer;
@@ -38,16 +46,12 @@ struct Immediate {
   bool operator==(const Immediate&) const = default;
 };
 
-// clang-format off
 /// A special register. The x, y and z of each are consecutive.
 enum class Special : std::uint8_t {
-  tid_x, tid_y, tid_z, ntid_x, ntid_y, ntid_z,
-  ctaid_x, ctaid_y, ctaid_z, nctaid_x, nctaid_y, nctaid_z,
-  laneid, warpid,
-  lanemask_eq, lanemask_le, lanemask_lt, lanemask_ge, lanemask_gt,
-  dynamic_smem_size, clock, clock64, globaltimer,
+#define HEDDLE_SPECIAL(name, ...) name,
+#include "heddle/ptx/specials.def"
+#undef HEDDLE_SPECIAL
 };
-// clang-format on
 
 /// As PTX spells it, such as `%tid.x`.
 [[nodiscard]] std::string_view name_of(Special special);
@@ -92,7 +96,7 @@ struct Group {
   bool operator==(const Group&) const = default;
 };
 
-using Operand =
-    std::variant<Register, Negated, Immediate, Special, Symbol, Address, Label, Sink, Group>;
+using Operand = std::variant<Register, Negated, Immediate, Special, Symbol, Address, Label, Sink,
+                             Group, Selection>;
 
 }  // namespace heddle::ptx

@@ -15,6 +15,8 @@ enum class Type : std::uint8_t {
   u8, u16, u32, u64,
   s8, s16, s32, s64,
   f16, f16x2, bf16, bf16x2, tf32, f32, f64,
+  b128, u16x2, s16x2, f32x2, e4m3x2, e5m2x2,
+  u4, s4, u2, s2,  // only as what `cvt.pack` converts to
 };
 // clang-format on
 
@@ -31,7 +33,8 @@ enum class TypeKind : std::uint8_t { predicate, bits, unsigned_integer, signed_i
 /// The type of that kind and width; the IEEE one, for `floating`.
 [[nodiscard]] Type type_of(TypeKind kind, int bits);
 
-enum class Space : std::uint8_t { generic, global, shared, local, constant, param };
+/// `reg` is for a device function's parameters and results.
+enum class Space : std::uint8_t { generic, global, shared, local, constant, param, reg };
 
 /// As PTX spells it, without the dot.
 [[nodiscard]] std::string_view name_of(Space space);

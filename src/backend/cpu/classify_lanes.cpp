@@ -206,8 +206,7 @@ class Classifier {
     NodeLanes& state = facts_.nodes[id];
     go_on(state);  // where no lane has come
     if (node.stop) {
-      const bool hands_over = graph_.points[node.stop->point].kind == Point::Kind::hand_over;
-      raise(state.may_stop, !hands_over || !is_whole(state));
+      raise(state.may_stop, !graph_.points[node.stop->point].is_at_warp_step() || !is_whole(state));
       if (state.may_stop) stop(*node.stop, state);
     }
     for (const Operation& operation : node.operations) classify(operation);

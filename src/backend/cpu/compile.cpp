@@ -2,16 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 
 #include "backend/cpu/choose_gang.hpp"
 #include "backend/cpu/emit_llvm.hpp"
-#include "backend/cpu/gang_block.hpp"
 #include "backend/cpu/llvm.hpp"
+#include "backend/cpu/object_code.hpp"
 #include "backend/host/interpreter.hpp"
 #include "backend/host/processor.hpp"
+#include "base/disk_cache.hpp"
 #include "base/rounding.hpp"
 #include "heddle/error.hpp"
 
@@ -46,37 +48,56 @@ const host::Step* find_partial_barrier(const host::Code& code, Dim3 block) {
 }
 
 /// For those who work on the compiler.
+const char* dump_folder() { return std::getenv("HEDDLE_DUMP_DIR"); }
+
 void dump(const std::string& file, std::string_view contents) {
-  if (const char* folder = std::getenv("HEDDLE_DUMP_DIR")) {
+  if (const char* folder = dump_folder()) {
     std::ofstream(fmt::format("{}/{}", folder, file), std::ios::binary) << contents;
   }
 }
 
-CompiledKernel compile(const Plan& plan) {
+/// Gives what `link` takes.
+std::string compile(const Plan& plan) {
   const Graph& graph = plan.graph;
   const std::string ir = emit_llvm(plan);
   dump(graph.code->name + ".ll", ir);
   const std::string object = assemble(ir, host_processor());
   dump(graph.code->name + ".o", object);
-  const auto machine_code = std::make_shared<MachineCode>(object);
 
-  CompiledKernel kernel{.gang = plan.gang, .frame = plan.frame, .machine_code = machine_code};
-  for (PointId id = 0; id < graph.points.size(); ++id) {
-    const Point& point = graph.points[id];
-    void* segment =
-        point.kind == Point::Kind::hand_over ? nullptr : machine_code->function(segment_name(id));
-    kernel.points.push_back({point.kind, graph.blocks[point.block].first_step,
-                             reinterpret_cast<SegmentFunction>(segment)});
-  }
+  CompiledKernel kernel{.gang = plan.gang, .frame = plan.frame};
+  kernel.points.reserve(graph.points.size());
+  for (const Point& point : graph.points)
+    kernel.points.push_back({point.kind, graph.blocks[point.block].first_step});
   for (const NodeLanes& node : plan.facts.nodes) {
     kernel.may_fork = kernel.may_fork || (node.may_stop && any_will_run(graph, node.waiting));
   }
-  return kernel;
+  return pack(kernel, object);
+}
+
+CacheKey key_for(const KernelSource& source, Dim3 block, host::Reach reach) {
+  const Processor processor = host_processor();
+  CacheKey key("cpu");
+  key.add(source.text_digest).add(source.code->name).add(block.x).add(block.y).add(block.z);
+  key.add(source.options.gang_width).add(static_cast<std::int64_t>(reach)).add(llvm_identity());
+  return key.add(processor.triple).add(processor.name).add(processor.features);
+}
+
+/// The blocks at which some lanes of a gang may yield without the others, if warp steps could have
+/// to wait for them.
+std::vector<std::uint32_t> find_partings(const Graph& graph, const LaneFacts& facts) {
+  std::vector<std::uint32_t> partings;
+  if (std::ranges::none_of(graph.points, &Point::is_at_warp_step)) return partings;
+  for (PointId id = 0; id < graph.points.size(); ++id) {
+    if (graph.points[id].kind == Point::Kind::yield && !facts.points[id].is_whole)
+      partings.push_back(graph.points[id].block);
+  }
+  return partings;
 }
 
 }  // namespace
 
-std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int width_hint) {
+std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int width_hint,
+                                       host::Reach reach) {
   if (const host::Step* barrier = find_partial_barrier(code, block)) {
     return Obstacle{code.location_of(*barrier).to_string() +
                     ": this barrier is for a part of the block"};
@@ -87,24 +108,37 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
   name_values(*graph);
   const Gang gang = choose_gang(*graph, block, width_hint);
   LaneFacts facts = classify_lanes(*graph, gang);
+  const std::vector<std::uint32_t> partings = find_partings(*graph, facts);
+  if (auto with_meetings = partings.empty() ? std::nullopt : split_at_barriers(code, partings)) {
+    graph = std::move(with_meetings);
+    name_values(*graph);
+    facts = classify_lanes(*graph, gang);
+  }
   FrameLayout frame = lay_out_frames(*graph, facts, gang);
   const int unrolling_depth = choose_unrolling_depth(*graph, facts, gang);
-  return Plan{std::move(*graph), gang, std::move(facts), std::move(frame), unrolling_depth};
+  return Plan{std::move(*graph), gang, std::move(facts), std::move(frame), unrolling_depth, reach};
 }
 
-std::shared_ptr<host::Executable> prepare_kernel(
-    const std::shared_ptr<const host::Code>& code,
-    const std::shared_ptr<const host::ModuleMemory>& module, Dim3 block,
-    const LoadOptions& options) {
+std::shared_ptr<host::Executable> prepare_kernel(const KernelSource& source, Dim3 block,
+                                                 host::Reach reach) {
   const auto interpreted = [&](std::string reason) {
-    return host::make_interpreted(code, module, block, std::move(reason));
+    return host::make_interpreted(source.code, source.module, block, std::move(reason));
   };
-  if (options.interpret) return interpreted("the load options ask for it");
+  if (source.options.interpret) return interpreted("the load options ask for it");
   if (!has_llvm()) return interpreted("LLVM was not found");
-  const host::StandardFloatingPoint modes;  // constants are folded here
-  const std::variant<Plan, Obstacle> outcome = make_plan(*code, block, options.gang_width);
-  if (const auto* obstacle = std::get_if<Obstacle>(&outcome)) return interpreted(obstacle->reason);
-  return make_compiled(code, module, compile(std::get<Plan>(outcome)));
+
+  const DiskCache cache = DiskCache::from_environment();
+  const CacheKey key = key_for(source, block, reach);
+  std::optional<std::string> packed = dump_folder() == nullptr ? cache.find(key) : std::nullopt;
+  if (!packed) {
+    const host::StandardFloatingPoint modes;  // constants are folded here
+    const auto outcome = make_plan(*source.code, block, source.options.gang_width, reach);
+    if (const auto* obstacle = std::get_if<Obstacle>(&outcome))
+      return interpreted(obstacle->reason);
+    packed = compile(std::get<Plan>(outcome));
+    cache.store(key, *packed);
+  }
+  return make_compiled(source.code, source.module, link(*packed));
 }
 
 }  // namespace heddle::cpu

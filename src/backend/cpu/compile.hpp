@@ -17,12 +17,20 @@ struct Obstacle {
 
 /// Every step before LLVM. `code` must outlive the plan.
 [[nodiscard]] std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block,
-                                                     int width_hint);
+                                                     int width_hint,
+                                                     host::Reach reach = host::Reach::arena);
 
-/// Compiles a kernel for one block shape, or else readies the interpreter and says why.
-[[nodiscard]] std::shared_ptr<host::Executable> prepare_kernel(
-    const std::shared_ptr<const host::Code>& code,
-    const std::shared_ptr<const host::ModuleMemory>& module, Dim3 block,
-    const LoadOptions& options);
+/// A lowered kernel, and all else that its executables are made from.
+struct KernelSource {
+  std::shared_ptr<const host::Code> code;
+  std::shared_ptr<const host::ModuleMemory> module;
+  std::string text_digest;  ///< of the module's PTX
+  LoadOptions options;
+};
+
+/// Compiles a kernel for one block shape, or finds that in the cache, or else readies the
+/// interpreter and says why.
+[[nodiscard]] std::shared_ptr<host::Executable> prepare_kernel(const KernelSource& source,
+                                                               Dim3 block, host::Reach reach);
 
 }  // namespace heddle::cpu

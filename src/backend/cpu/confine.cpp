@@ -41,7 +41,8 @@ Memory Confinement::memory() const {
 }
 
 std::int64_t Confinement::readable_spread() const {
-  return step_.window ? host::window_reach : static_cast<std::int64_t>(host::Arena::slack);
+  if (step_.window) return host::window_reach;
+  return out_.plan.reach == host::Reach::arena ? static_cast<std::int64_t>(host::Arena::slack) : 0;
 }
 
 Ir Confinement::context_pointer(std::size_t offset) {

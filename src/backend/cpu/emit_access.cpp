@@ -12,7 +12,7 @@ using host::Action;
 
 constexpr int address_scratch = 0;
 constexpr int first_value_scratch = 1;
-constexpr int first_result_scratch = 5;
+constexpr int first_result_scratch = 9;
 
 /// Picks the fastest code that the address's shape allows, with a loop over lanes for the cases
 /// that only show at run time.
@@ -27,9 +27,9 @@ class AccessEmitter {
         step_(*operation.step),
         confinement_(out, operation),
         address_(values_.shape(operation.sources[0])),
-        type_(IrType::of(step_.form.type())),
+        type_(IrType::of(step_.element_type())),
         size_(type_.bits / 8),
-        count_(step_.form.vector_size()),
+        count_(step_.element_count()),
         is_load_(step_.action == Action::load) {}
 
   void run() {
@@ -38,7 +38,8 @@ class AccessEmitter {
       results_.push_back(ir_.variable(type_.times(gang_.width)));
     constexpr std::int64_t longest_stride = std::int64_t{1} << 24;
     const bool may_unroll = out_.plan.graph.loop_depth(values_.node()) >= out_.plan.unrolling_depth;
-    if (step_.action == Action::atomic || (is_scattered(step_, address_) && !may_unroll)) {
+    if (step_.action == Action::atomic || step_.is_indivisible() ||
+        (is_scattered(step_, address_) && !may_unroll)) {
       lane_by_lane();
     } else if (address_.is_varying() || address_.stride > longest_stride ||
                address_.stride < -longest_stride) {
@@ -68,12 +69,42 @@ class AccessEmitter {
         values_.base(operation_.sources[0], run, confinement_.address_type()), spread(), is_used);
   }
 
+  /// A type that holds all of one lane's elements, and that the processor moves at once.
+  [[nodiscard]] IrType whole_type() const {
+    const int bits = count_ * type_.bits;
+    return bits > 64 ? IrType::integer(64, 2) : IrType::integer(bits);
+  }
+
+  std::vector<Ir> load_lane(const Ir& pointer) {
+    std::optional<Ir> whole;
+    if (step_.is_indivisible()) {
+      const std::string text =
+          fmt::format("load volatile {}, {}, align 1", whole_type().to_string(), pointer.typed());
+      whole = ir_.as(ir_.instruction(whole_type(), text), type_.times(count_));
+    }
+    std::vector<Ir> elements(count_);
+    for (int i = 0; i < count_; ++i) {
+      elements[i] = whole ? ir_.extract(*whole, IrWriter::i32(i))
+                          : ir_.load(cell(pointer, std::int64_t{i} * size_, type_));
+    }
+    return elements;
+  }
+
+  void store_lane(const Ir& pointer, const std::vector<Ir>& elements) {
+    if (step_.is_indivisible()) {
+      const Ir whole = ir_.as(ir_.assemble(elements), whole_type());
+      return ir_.line(
+          fmt::format("  store volatile {}, {}, align 1", whole.typed(), pointer.typed()));
+    }
+    for (int i = 0; i < count_; ++i)
+      ir_.store(cell(pointer, std::int64_t{i} * size_, type_), elements[i]);
+  }
+
   void load_scalars() {
     std::vector<Held> held(count_);
     for (int run = 0; run < (address_.per_run ? gang_.runs() : 1); ++run) {
-      const Ir pointer = pointer_of_run(run, false);
-      for (int i = 0; i < count_; ++i)
-        held[i].bases.push_back(ir_.load(cell(pointer, std::int64_t{i} * size_, type_)));
+      const std::vector<Ir> elements = load_lane(pointer_of_run(run, false));
+      for (int i = 0; i < count_; ++i) held[i].bases.push_back(elements[i]);
     }
     for (int i = 0; i < count_; ++i) values_.define(operation_.results[i], std::move(held[i]));
   }
@@ -82,6 +113,7 @@ class AccessEmitter {
     const std::int64_t stride = std::abs(address_.stride);
     const bool is_close = stride != 0 && !is_scattered(step_, address_);
     const bool may_read_all = stride * gang_.run_length <= confinement_.readable_spread();
+    const bool is_dense = stride == std::int64_t{count_} * size_;
     const Ir is_regular = ir_.compare(
         "eq", ir_.binary("and", values_.deviants(operation_.sources[0]), values_.active()), 0);
     const Ir all_on = ir_.compare("eq", values_.active(), gang_.all_lanes());
@@ -91,7 +123,7 @@ class AccessEmitter {
 
     if (is_load_) {
       otherwise_slowly(may_read_all ? is_regular : ir_.binary("and", is_regular, all_on),
-                       [&] { load_runs(is_close && may_read_all, !may_read_all); });
+                       [&] { load_runs(is_close && (may_read_all || is_dense), !may_read_all); });
     } else if (stride == 0) {
       otherwise_slowly(is_regular, [&] { store_one_lane(); });
     } else if (is_close &&
@@ -218,28 +250,6 @@ class AccessEmitter {
     }
   }
 
-  Ir update(const Ir& pointer, std::vector<Ir> operands) {
-    const Ir misalignment =
-        ir_.binary("and", ir_.cast("ptrtoint", pointer, IrType::integer(64)), size_ - 1);
-    ir_.when(ir_.compare("ne", misalignment, 0), Odds::rare,
-             [&] { out_.fail(step_, Verdict::misaligned); });
-    if (step_.form.has(ptx::Modifier::add) &&
-        kind_of(step_.form.type()) != ptx::TypeKind::floating) {
-      if (!step_.window) {
-        return ir_.instruction(type_, fmt::format("atomicrmw add {}, {} seq_cst", pointer.typed(),
-                                                  operands[0].typed()));
-      }
-      Ir old = ir_.load(cell(pointer, 0, type_));
-      ir_.store(cell(pointer, 0, type_), ir_.binary("add", old, operands[0]));
-      return old;
-    }
-    operands.resize(2, IrWriter::i64(0));
-    const Ir old = out_.call_service(
-        offsetof(Services, update), IrType::integer(64),
-        {out_.index_of(step_), pointer, ir_.resize(operands[0], 64), ir_.resize(operands[1], 64)});
-    return ir_.resize(old, type_.bits);
-  }
-
   void lane_by_lane() {
     const auto read_address =
         values_.lane_reader(operation_.sources[0], confinement_.address_type(), address_scratch);
@@ -255,16 +265,12 @@ class AccessEmitter {
       std::vector<Ir> operands(readers.size());
       std::ranges::transform(readers, operands.begin(),
                              [&](const auto& read) { return read(lane); });
-      if (step_.action == Action::atomic) {
-        const Ir old = update(pointer, operands);
-        if (!results_.empty()) ir_.store(ir_.element_of(loaded(0), lane), old);
-        return;
-      }
-      for (int i = 0; i < count_; ++i) {
-        const Cell place = cell(pointer, std::int64_t{i} * size_, type_);
-        is_load_ ? ir_.store(ir_.element_of(loaded(i), lane), ir_.load(place))
-                 : ir_.store(place, operands[i]);
-      }
+      if (step_.action == Action::store) return store_lane(pointer, operands);
+      const std::vector<Ir> found =
+          is_load_ ? load_lane(pointer)
+                   : emit_update(out_, step_, cell(pointer, 0, type_), operands);
+      for (int i = 0; i < std::ssize(results_); ++i)
+        ir_.store(ir_.element_of(loaded(i), lane), found[i]);
     });
     for (int i = 0; i < std::ssize(results_); ++i) ir_.store(results_[i], ir_.load(loaded(i)));
   }

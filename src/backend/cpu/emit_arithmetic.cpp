@@ -58,7 +58,7 @@ struct FloatEmitter {
 
   /// Rounds to nearest, then steps by the sign of the error. The error's sign is exact where the
   /// addend is close to the result, as in the maths library's range reductions.
-  [[nodiscard]] Computed directed_fma(Rounding rounding) const {
+  [[nodiscard]] Computed directed_fma(RoundingMode rounding) const {
     const std::uint64_t sign = std::uint64_t{1} << (type.bits - 1);
     const Ir nearest = ir.intrinsic("fma", in);
     const Ir addend_sign = ir.binary("and", bits(in[2]), sign);
@@ -76,27 +76,27 @@ struct FloatEmitter {
     const Ir grown = ir.binary("add", bits(nearest),
                                is_negative(negate(factor), ir.binary("fsub", magnitude, addend)));
     const Ir value =
-        rounding == Rounding::toward_zero
+        rounding == RoundingMode::toward_zero
             ? shrunk
-            : ir.select(ir.compare(rounding == Rounding::down ? "eq" : "ne", addend_sign, 0),
+            : ir.select(ir.compare(rounding == RoundingMode::down ? "eq" : "ne", addend_sign, 0),
                         shrunk, grown);
     return {ir.as(value, type),
             ir.compare("olt", ir.intrinsic("fabs", {gap}), ir.binary("fmul", addend, real(0.5)))};
   }
 
-  [[nodiscard]] Computed directed_sum(Rounding rounding) const {
+  [[nodiscard]] Computed directed_sum(RoundingMode rounding) const {
     const Ir b = form.opcode() == Opcode::sub ? negate(in[1]) : in[1];
     const Ir sum = ir.binary("fadd", in[0], b);
     const Ir error = emit_error_of_sum(ir, in[0], b, sum);
     const Ir overshot = ir.compare("slt", ir.binary("xor", bits(sum), bits(error)), 0);
-    const Ir must_step = rounding == Rounding::toward_zero
+    const Ir must_step = rounding == RoundingMode::toward_zero
                              ? ir.binary("and", overshot, ir.compare("one", error, 0))
-                             : ir.compare(rounding == Rounding::down ? "olt" : "ogt", error, 0);
+                             : ir.compare(rounding == RoundingMode::down ? "olt" : "ogt", error, 0);
     const Ir stepped =
         ir.select(overshot, ir.binary("sub", bits(sum), 1), ir.binary("add", bits(sum), 1));
     Ir is_right = ir.compare("ord", error, error);
-    // Rounding down gives most zero sums the other sign.
-    if (rounding == Rounding::down)
+    // RoundingMode down gives most zero sums the other sign.
+    if (rounding == RoundingMode::down)
       is_right = ir.binary("and", is_right, ir.compare("one", sum, 0));
     return {ir.select(must_step, ir.as(stepped, type), sum), is_right};
   }
@@ -131,7 +131,9 @@ struct FloatEmitter {
       case Opcode::abs: return ir.intrinsic("fabs", in);
       case Opcode::min:
       case Opcode::max:
-        return form.has(Modifier::keep_nan) ? std::nullopt : std::optional(extreme());
+        return form.has(Modifier::keep_nan) || form.has(Modifier::xorsign)
+                   ? std::nullopt
+                   : std::optional(extreme());
       case Opcode::copysign: return ir.intrinsic("copysign", {in[1], in[0]});
       case Opcode::sqrt: return ir.intrinsic("sqrt", in);
       case Opcode::rcp: return ir.binary("fdiv", real(1), in[0]);
@@ -154,7 +156,8 @@ struct FloatEmitter {
     if (opcode == Opcode::setp) return Computed{ir.compare(float_relation(form), in[0], in[1])};
 
     std::optional<Computed> result;
-    if (const Rounding rounding = host::rounding_of(form); rounding == Rounding::nearest_even) {
+    if (const RoundingMode rounding = host::rounding_of(form);
+        rounding == RoundingMode::nearest_even) {
       if (const std::optional<Ir> value = nearest()) result = Computed{*value};
     } else if (opcode == Opcode::fma || opcode == Opcode::mad) {
       result = directed_fma(rounding);

@@ -19,6 +19,7 @@ struct ComputeEmitter {
   int bits = out.plan.graph.values[result].bits;
 
   [[nodiscard]] IrType type_of_source(std::size_t i) const {
+    if (operation.step->action == host::Action::call) return IrType::integer(64);
     return IrType::of(source_type(form, i));
   }
 
@@ -183,6 +184,11 @@ struct ComputeEmitter {
 
 void emit_compute(Emission& out, const Operation& operation) {
   ComputeEmitter{out, operation}.run();
+}
+
+void emit_call(Emission& out, const Operation& operation) {
+  out.values.define(operation.results[0],
+                    {.vector = ComputeEmitter{out, operation}.lane_by_lane()});
 }
 
 }  // namespace heddle::cpu

@@ -13,11 +13,11 @@ bool is_signed(Type type) { return kind_of(type) == ptx::TypeKind::signed_intege
 bool is_integer(Type type) { return kind_of(type) != ptx::TypeKind::floating; }
 bool is_native(Type type) { return type == Type::f32 || type == Type::f64; }
 
-Ir round_to_integer(IrWriter& ir, Rounding rounding, const Ir& a) {
+Ir round_to_integer(IrWriter& ir, RoundingMode rounding, const Ir& a) {
   switch (rounding) {
-    case Rounding::toward_zero: return ir.intrinsic("trunc", {a});
-    case Rounding::down: return ir.intrinsic("floor", {a});
-    case Rounding::up: return ir.intrinsic("ceil", {a});
+    case RoundingMode::toward_zero: return ir.intrinsic("trunc", {a});
+    case RoundingMode::down: return ir.intrinsic("floor", {a});
+    case RoundingMode::up: return ir.intrinsic("ceil", {a});
     default: return ir.intrinsic("nearbyint", {a});
   }
 }
@@ -43,8 +43,8 @@ Ir float_to_integer(IrWriter& ir, const Ir& a, Type to, Type from) {
 std::optional<Ir> emit_conversion(IrWriter& ir, const ptx::Form& form, Ir a) {
   const Type to = form.type();
   const Type from = form.second_type();
-  const Rounding rounding = host::rounding_of(form);
-  const bool is_nearest = rounding == Rounding::nearest_even;
+  const RoundingMode rounding = host::rounding_of(form);
+  const bool is_nearest = rounding == RoundingMode::nearest_even;
   const IrType type = IrType::of(to).times(a.type.lanes);
   if (is_integer(from)) {
     if (is_integer(to) && !form.has(Modifier::sat)) return ir.resize(a, type.bits, is_signed(from));
@@ -52,10 +52,10 @@ std::optional<Ir> emit_conversion(IrWriter& ir, const ptx::Form& form, Ir a) {
     return emit_saturation(ir, form, ir.cast(is_signed(from) ? "sitofp" : "uitofp", a, type));
   }
 
+  if (!is_integer(to) && !is_native(to)) return std::nullopt;
   a = is_native(from) ? emit_flush(ir, form, a) : emit_widening(ir, a, from);
   if (host::rounds_to_integer(form)) a = round_to_integer(ir, rounding, a);
   if (is_integer(to)) return float_to_integer(ir, a, to, from);
-  if (!is_native(to)) return std::nullopt;
   if (type.bits < a.type.bits && !is_nearest) return std::nullopt;
   a = ir.cast(type.bits < a.type.bits ? "fptrunc" : "fpext", a, type);
   return emit_flush(ir, form, emit_saturation(ir, form, a));

@@ -89,7 +89,7 @@ Ir emit_narrowing(IrWriter& ir, const Ir& a, Type to) {
 
 std::optional<Computed> emit_half(IrWriter& ir, const ptx::Form& form, const std::vector<Ir>& in) {
   for (const Modifier modifier : {Modifier::ftz, Modifier::sat, Modifier::relu, Modifier::satfinite,
-                                  Modifier::keep_nan, Modifier::approx}) {
+                                  Modifier::keep_nan, Modifier::xorsign, Modifier::approx}) {
     if (form.has(modifier)) return std::nullopt;
   }
   const bool converts = form.opcode() == Opcode::cvt;

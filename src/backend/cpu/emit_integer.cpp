@@ -120,6 +120,17 @@ struct IntegerEmitter {
     return result;
   }
 
+  /// The function of the sources from `first` on whose truth table is `table`.
+  [[nodiscard]] Ir look_up_bits(std::uint64_t table, std::size_t first) const {
+    if (first == 3) return constant(0 - (table & 1));
+    const std::size_t rows = std::size_t{4} >> first;
+    const std::uint64_t low = table & ((std::uint64_t{1} << rows) - 1);
+    const std::uint64_t changes = low ^ (table >> rows & ((std::uint64_t{1} << rows) - 1));
+    Ir without = look_up_bits(low, first + 1);
+    if (changes == 0) return without;
+    return ir.binary("xor", without, ir.binary("and", in[first], look_up_bits(changes, first + 1)));
+  }
+
   [[nodiscard]] std::optional<Ir> run() const {
     if (form.has(Modifier::sat)) return std::nullopt;
     switch (form.opcode()) {
@@ -137,6 +148,8 @@ struct IntegerEmitter {
       case Opcode::or_: return ir.binary("or", in[0], in[1]);
       case Opcode::xor_: return ir.binary("xor", in[0], in[1]);
       case Opcode::not_: return ir.invert(in[0]);
+      case Opcode::lop3:
+        return in[3].constant ? std::optional(look_up_bits(*in[3].constant, 0)) : std::nullopt;
       case Opcode::shl: return shift("shl", in[0], in[1]);
       case Opcode::shr: return shift(is_signed ? "ashr" : "lshr", in[0], in[1]);
       case Opcode::shf: return funnel_shift();

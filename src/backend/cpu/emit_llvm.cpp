@@ -104,7 +104,7 @@ class StrandEmitter {
     if (id == exit()) return;
     const Node& node = graph_.nodes[id];
     values_.begin_node(id, facts(id).is_converged() ? entering_ : ir_.load(running_));
-    if (facts(id).may_stop && graph_.points[node.stop->point].kind == Point::Kind::hand_over) {
+    if (facts(id).may_stop && graph_.points[node.stop->point].is_at_warp_step()) {
       ir_.when(members_are_elsewhere(id), Odds::rare, [&] { stop(id); });
     }
     for (const Operation& operation : node.operations) emit_operation(out_, operation);

@@ -75,6 +75,10 @@ struct QueryEmitter {
       case Query::Kind::window_size:
         return out.context(offsetof(BlockContext, window_size) + window, address);
       case Query::Kind::globals: return out.context(offsetof(BlockContext, globals), address);
+      case Query::Kind::grid_workspace:
+        return out.context(offsetof(BlockContext, grid_workspace), address);
+      case Query::Kind::launch_number:
+        return out.context(offsetof(BlockContext, launch_number), address);
       case Query::Kind::local_frame:
         return ir.binary("add",
                          ir.binary("mul", linear_index(place), out.plan.graph.code->frame_bytes),

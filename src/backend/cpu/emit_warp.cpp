@@ -1,4 +1,5 @@
 #include "backend/cpu/emit_operation.hpp"
+#include "ptx/table.hpp"
 
 namespace heddle::cpu {
 namespace {
@@ -82,14 +83,33 @@ struct WarpEmitter {
     define(1, IrWriter::constant(IrType::integer(1), 1));
   }
 
+  /// Where all lanes name the same ones.
+  [[nodiscard]] Ir members() const {
+    return ir.binary("and", values.base(operation.sources[host::member_mask_source], 0, word),
+                     values.active());
+  }
+
   void vote() const {
-    const Ir members = ir.binary(
-        "and", values.base(operation.sources[host::member_mask_source], 0, word), values.active());
-    const Ir ballot = ir.binary("and", values.true_lanes(operation.sources[0]), members);
-    const Ir all = ir.compare("eq", ballot, members);
+    const Ir ballot = ir.binary("and", values.true_lanes(operation.sources[0]), members());
+    const Ir all = ir.compare("eq", ballot, members());
     if (form.has(Modifier::ballot)) return define(0, ballot);
     if (form.has(Modifier::any)) return define(0, ir.compare("ne", ballot, 0));
     define(0, form.has(Modifier::all) ? all : ir.binary("or", all, ir.compare("eq", ballot, 0)));
+  }
+
+  void reduce() const {
+    using enum Modifier;
+    const bool is_signed = form.type() == ptx::Type::s32;
+    std::string name(name_of(modifiers_of(form)[1]));
+    std::uint64_t neutral = form.has(and_) || form.has(min) ? UINT32_MAX : 0;
+    if (form.has(min) || form.has(max)) {
+      name.insert(0, is_signed ? "s" : "u");
+      if (is_signed) neutral ^= std::uint64_t{1} << 31;
+    }
+    const Ir each = values.vector(operation.sources[0], word);
+    const Ir counted =
+        ir.select(values.to_mask(members()), each, IrWriter::constant(each.type, neutral));
+    define(0, ir.call(word, "@llvm.vector.reduce." + name + ".v32i32", {counted}));
   }
 
   void call_meaning() const {
@@ -117,6 +137,7 @@ struct WarpEmitter {
     const bool is_uniform = !values.shape(operation.results[0]).is_varying();
     if (form.opcode() == Opcode::activemask) return define(0, values.active());
     if (form.opcode() == Opcode::vote && is_uniform) return vote();
+    if (form.opcode() == Opcode::redux && is_uniform) return reduce();
     if (form.opcode() != Opcode::shfl) return call_meaning();
     if (is_uniform) return broadcast();
     source(1).constant&& source(2).constant ? shuffle_by_constants() : shuffle_by_variables();

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "backend/host/interpreter.hpp"
+#include "backend/host/library_calls.hpp"
 
 namespace heddle::cpu {
 namespace {
@@ -46,7 +47,7 @@ class GangBlock final : public host::Block, Services {
         initial_spare_frames_.push_back(frame);
       }
     }
-    // Compiled code cannot unwind, so nothing that it calls may allocate.
+    // Compiled code cannot unwind, so nothing that it calls may throw.
     forked_.reserve(frames);
     spare_frames_.reserve(frames);
     strands_.reserve(frames);
@@ -77,8 +78,10 @@ class GangBlock final : public host::Block, Services {
     for (int patience = patience_with_barriers; !is_stopped();) {
       gather_strands();
       if (strands_.empty()) return Outcome::finished;
-      if (any_at(Point::Kind::hand_over)) return hand_over();
-      const bool at_barrier = !any_at(Point::Kind::yield);
+      if (std::ranges::any_of(strands_, [&](const Strand& s) { return is_stuck(s); }))
+        return hand_over();
+      const bool at_barrier = std::ranges::all_of(
+          strands_, [&](const Strand& s) { return kind_of(s) == Point::Kind::barrier; });
       if (patience <= 0) return Outcome::yielded;
       if (polls_) patience -= at_barrier ? 1 : patience_with_barriers / 4;
       if (at_barrier) open_barrier();
@@ -86,7 +89,8 @@ class GangBlock final : public host::Block, Services {
         const PointId point = first->point;
         const auto end =
             std::find_if(first, strands_.end(), [&](const Strand& s) { return s.point != point; });
-        if (at_barrier || kernel_.points[point].kind == Point::Kind::yield) {
+        // A strand whose members have not all come to a meeting only stops there again.
+        if (at_barrier || kind_of(*first) != Point::Kind::barrier) {
           const PointId verdict = run_segment(point, {first, end});
           if (verdict >= Verdict::stopped) return outcome_of(verdict);
         }
@@ -113,11 +117,13 @@ class GangBlock final : public host::Block, Services {
   static Bits compute_step(Services* services, std::uint32_t index, Bits a, Bits b, Bits c,
                            Bits d) {
     const host::Step& step = step_of(services, index);
-    return step.meaning(step.form, a, b, c, d);
+    if (step.action == host::Action::compute) return step.meaning(step.form, a, b, c, d);
+    return host::call_library(step.callee, static_cast<GangBlock*>(services)->context(), a, b, c,
+                              d);
   }
 
-  static Bits update_memory(Services* services, std::uint32_t step, void* address, Bits b, Bits c) {
-    return host::update_atomically(step_of(services, step).form, address, b, c);
+  static void update_memory(Services* services, std::uint32_t step, void* address) {
+    host::update_atomically(step_of(services, step).form, address, services->atomic);
   }
 
   static void exchange_lanes(Services* services, std::uint32_t step, Lanes present) {
@@ -155,9 +161,33 @@ class GangBlock final : public host::Block, Services {
     return at.kind == Point::Kind::barrier && code_.steps[at.step].results.empty();
   }
 
-  [[nodiscard]] bool any_at(Point::Kind kind) const {
-    return std::ranges::any_of(
-        strands_, [&](const Strand& s) { return kernel_.points[s.point].kind == kind; });
+  [[nodiscard]] Point::Kind kind_of(const Strand& strand) const {
+    return kernel_.points[strand.point].kind;
+  }
+
+  /// In one lane, a source of the step that the strand stands at.
+  [[nodiscard]] Bits source_of(const Strand& strand, std::size_t index, int lane) const {
+    const host::Source source = code_.steps[kernel_.points[strand.point].step].sources[index];
+    if (!source.is_register) return source.value;
+    const std::vector<Slot>& slots = kernel_.frame.slots[strand.point];
+    return read_lane(strand.frame, *std::ranges::find(slots, source.reg(), &Slot::reg), lane,
+                     gang_);
+  }
+
+  [[nodiscard]] bool can_go_on(const Strand& strand) const {
+    if (kind_of(strand) != Point::Kind::meeting) return kind_of(strand) == Point::Kind::yield;
+    Bits members = 0;
+    for (Lanes rest = strand.lanes; rest != 0; rest &= rest - 1)
+      members |= source_of(strand, host::member_mask_source, std::countr_zero(rest));
+    return (members & strand.siblings) == 0;
+  }
+
+  /// Whether it waits at a warp step for lanes that compiled code will not bring there.
+  [[nodiscard]] bool is_stuck(const Strand& strand) const {
+    if (kind_of(strand) != Point::Kind::meeting) return kind_of(strand) == Point::Kind::hand_over;
+    return std::ranges::none_of(strands_, [&](const Strand& other) {
+      return other.gang == strand.gang && can_go_on(other);
+    });
   }
 
   /// Drops the strands that have exited, takes in the forked ones, joins those that can run as one
@@ -194,14 +224,8 @@ class GangBlock final : public host::Block, Services {
     std::uint32_t voters = 0;
     for (const Strand& strand : strands_) {
       if (is_plain_barrier(strand.point)) continue;
-      const host::Source vote = code_.steps[kernel_.points[strand.point].step].sources[2];
-      const std::vector<Slot>& slots = kernel_.frame.slots[strand.point];
-      const auto slot = std::ranges::find(slots, vote.reg(), &Slot::reg);
-      for (Lanes rest = strand.lanes; rest != 0; rest &= rest - 1, ++voters) {
-        votes += static_cast<std::uint32_t>(
-            vote.is_register ? read_lane(strand.frame, *slot, std::countr_zero(rest), gang_)
-                             : vote.value);
-      }
+      for (Lanes rest = strand.lanes; rest != 0; rest &= rest - 1, ++voters)
+        votes += static_cast<std::uint32_t>(source_of(strand, 2, std::countr_zero(rest)));
     }
     for (const Strand& strand : strands_) {
       if (is_plain_barrier(strand.point)) continue;
@@ -217,7 +241,7 @@ class GangBlock final : public host::Block, Services {
     interpreter_->clear();
     for (const Strand& strand : strands_) {
       const CompiledPoint& point = kernel_.points[strand.point];
-      if (point.kind == Point::Kind::hand_over) hand_over_step_ = &code_.steps[point.step];
+      if (is_stuck(strand)) hand_over_step_ = &code_.steps[point.step];
       for (Lanes rest = strand.lanes; rest != 0; rest &= rest - 1) {
         const int lane = std::countr_zero(rest);
         const std::span<Bits> registers =

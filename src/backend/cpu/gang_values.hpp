@@ -5,6 +5,7 @@
 
 #include "backend/cpu/frame.hpp"
 #include "backend/cpu/ir_writer.hpp"
+#include "backend/host/block.hpp"
 
 namespace heddle::cpu {
 
@@ -16,6 +17,7 @@ struct Plan {
   FrameLayout frame;
   /// Gathers and scatters are unrolled from this loop depth on, and elsewhere loop over the lanes.
   int unrolling_depth = 0;
+  host::Reach reach = host::Reach::arena;
 };
 
 /// A value as the IR has it: a vector, or the bases of a strided value and the lanes that deviate.

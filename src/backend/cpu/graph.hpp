@@ -8,11 +8,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "backend/cpu/basic_blocks.hpp"
+#include "backend/host/basic_blocks.hpp"
 
 namespace heddle::cpu {
+
+using host::BasicBlock;
 
 using ValueId = std::uint32_t;
 using NodeId = std::uint32_t;
@@ -80,6 +83,7 @@ struct Point {
     start,
     barrier,
     yield,      ///< so that whatever a loop is waiting for can run
+    meeting,    ///< at a warp step, with lanes that have yielded
     hand_over,  ///< to the interpreter, which runs the rest of the block
   };
   Kind kind;
@@ -90,6 +94,11 @@ struct Point {
   NodeId first_node = 0;
   NodeId end_node = 0;
   std::vector<ValueId> saved;  ///< one for each register
+
+  /// Lanes stop at such a point only if the step's other members are elsewhere.
+  [[nodiscard]] bool is_at_warp_step() const {
+    return kind == Kind::meeting || kind == Kind::hand_over;
+  }
 };
 
 struct Graph {
@@ -122,8 +131,10 @@ struct Graph {
 };
 
 /// Makes the points, nodes and edges. Each segment has a copy of every block that it can reach;
-/// none where that would multiply the code many times over.
-[[nodiscard]] std::optional<Graph> split_at_barriers(const host::Code& code);
+/// none where that would multiply the code many times over. Lanes may yield apart at the blocks
+/// `partings`, so the warp steps that follow those become meetings.
+[[nodiscard]] std::optional<Graph> split_at_barriers(const host::Code& code,
+                                                     std::span<const std::uint32_t> partings = {});
 
 /// Makes the values, phis and operations.
 void name_values(Graph& graph);

@@ -229,8 +229,8 @@ bool never_wraps(const LaneShape& shape, int bits, const Gang& gang) {
 
 bool is_scattered(const host::Step& access, const LaneShape& address) {
   if (address.is_varying()) return true;
-  const std::int64_t size = size_of(access.form.type());
-  const std::int64_t width = size * access.form.vector_size();
+  const std::int64_t size = size_of(access.element_type());
+  const std::int64_t width = size * access.element_count();
   // A load may take in the gaps between elements, if they are small.
   const std::int64_t widest =
       access.action == host::Action::load ? std::max(width, 4 * size) : width;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cstdint>
 
 #include "base/fail.hpp"
@@ -143,6 +144,15 @@ std::shared_ptr<void> own(Ref object, const Function<void(Ref)>& free) { return 
 }  // namespace
 
 void require_llvm() { api(); }
+
+std::string llvm_identity() {
+  std::array<unsigned, 3> version{};
+  if (void* function = api().library.find("LLVMGetVersion")) {  // from LLVM 16 on
+    using GetVersion = void (*)(unsigned*, unsigned*, unsigned*);
+    reinterpret_cast<GetVersion>(function)(version.data(), &version[1], &version[2]);
+  }
+  return fmt::format("{} {}", api().library.path(), fmt::join(version, "."));
+}
 
 Processor host_processor() {
   const Api& llvm = api();

@@ -11,6 +11,9 @@ namespace heddle::cpu {
 /// Loads LLVM 15 or newer, once. Fails with `ErrorCode::library_unavailable`.
 void require_llvm();
 
+/// The library's name and version.
+[[nodiscard]] std::string llvm_identity();
+
 /// The processor to compile for; by default the host's.
 struct Processor {
   std::string triple;

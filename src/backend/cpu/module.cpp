@@ -4,8 +4,10 @@
 #include <mutex>
 
 #include "backend/cpu/compile.hpp"
+#include "backend/host/grid_run.hpp"
 #include "backend/host/lower.hpp"
 #include "backend/host/queue.hpp"
+#include "base/disk_cache.hpp"
 #include "base/fail.hpp"
 #include "base/fork.hpp"
 #include "base/rounding.hpp"
@@ -13,52 +15,48 @@
 namespace heddle::cpu {
 namespace {
 
-/// One host thread keeps this many blocks alive, and so can finish a cooperative grid alone.
-constexpr std::uint32_t most_cooperative_blocks = 256;
-
 class Kernel final : public host::Kernel {
  public:
-  Kernel(host::Code code, std::shared_ptr<const host::ModuleMemory> module, int target,
-         LoadOptions options)
-      : code_(std::make_shared<const host::Code>(std::move(code))),
-        module_(std::move(module)),
-        target_(target),
-        options_(options) {}
+  Kernel(KernelSource source, int target) : source_(std::move(source)), target_(target) {}
 
   [[nodiscard]] KernelAttributes attributes() const override {
-    return {.static_shared_bytes = code_->static_shared_bytes,
-            .max_dynamic_shared_bytes = most_shared_bytes(target_) - code_->static_shared_bytes,
-            .local_bytes = code_->frame_bytes,
-            .constant_bytes = module_->constant_bytes,
+    const host::Code& code = *source_.code;
+    return {.static_shared_bytes = code.static_shared_bytes,
+            .max_dynamic_shared_bytes = most_shared_bytes(target_) - code.static_shared_bytes,
+            .local_bytes = code.frame_bytes,
+            .constant_bytes = source_.module->constant_bytes,
             .max_threads_per_block = most_threads};
   }
 
+  /// No more than one host thread can keep alive, so that it can finish a cooperative grid alone.
   Occupancy occupancy(std::uint32_t /*threads*/, std::size_t /*dynamic_shared_bytes*/) override {
     const auto processors = static_cast<std::uint32_t>(host::thread_count());
-    return {std::max(most_cooperative_blocks / processors, 1U), most_cooperative_blocks};
+    return {std::max(host::most_resident_blocks / processors, 1U), host::most_resident_blocks};
   }
 
-  ExecutionPlan prepare(Dim3 block) override { return executable(block)->plan(); }
+  ExecutionPlan prepare(Dim3 block) override {
+    return executable(block, host::Reach::arena)->plan();
+  }
 
-  std::shared_ptr<host::Executable> executable(Dim3 block) override {
+  std::shared_ptr<host::Executable> executable(Dim3 block, host::Reach reach) override {
     const std::scoped_lock lock(mutex_);
-    for (const auto& known : executables_) {
+    auto& executables = executables_[static_cast<std::size_t>(reach)];
+    for (const auto& known : executables) {
       if (known->shape() == block) return known;
     }
-    return executables_.emplace_back(prepare_kernel(code_, module_, block, options_));
+    return executables.emplace_back(prepare_kernel(source_, block, reach));
   }
 
  private:
-  std::shared_ptr<const host::Code> code_;
-  std::shared_ptr<const host::ModuleMemory> module_;
+  KernelSource source_;
   int target_;
-  LoadOptions options_;
   ForkSafeMutex mutex_;
-  std::vector<std::shared_ptr<host::Executable>> executables_;  // one for each block shape
+  // By reach, one for each block shape.
+  std::array<std::vector<std::shared_ptr<host::Executable>>, 2> executables_;
 };
 
-std::shared_ptr<const host::ModuleMemory> allocate_variables(const ptx::Module& module,
-                                                             const host::ModuleLayout& layout) {
+std::shared_ptr<const host::ModuleMemory> allocate_variables(const host::LinkedModule& module) {
+  const host::ModuleLayout& layout = module.layout();
   auto memory = std::make_shared<host::ModuleMemory>();
   const std::uint64_t constant_room =
       round_up(layout.constant_bytes, host::window_start) + host::window_padding;
@@ -67,37 +65,34 @@ std::shared_ptr<const host::ModuleMemory> allocate_variables(const ptx::Module& 
   memory->constants = memory->allocation->address() + host::window_padding;
   memory->constant_bytes = layout.constant_bytes;
   memory->globals = memory->constants + constant_room;
-  initialise_variables(module, layout, memory->globals, memory->constants);
+  module.initialise_variables(memory->globals, memory->constants);
   return memory;
 }
 
 class Module final : public backend::Module {
  public:
   Module(const Program& program, LoadOptions options)
-      : file_(program.file()),
-        module_(ptx::parse(program.ptx(), file_)),
-        layout_(host::lay_out(module_, file_)),
-        memory_(allocate_variables(module_, layout_)),
+      : module_(program.ptx(), program.file()),
+        text_digest_(CacheKey("ptx").add(program.ptx()).digest()),
+        memory_(allocate_variables(module_)),
         options_(options) {}
 
   std::shared_ptr<backend::Kernel> kernel(const ptx::Signature& signature) override {
     const std::scoped_lock lock(mutex_);
     std::shared_ptr<Kernel>& kernel = kernels_[signature.name];
     if (!kernel) {
+      auto code = std::make_shared<const host::Code>(lower(module_, signature.name));
       kernel =
-          std::make_shared<Kernel>(lower(module_, layout_, *module_.find(signature.name), file_),
-                                   memory_, module_.target.number, options_);
+          std::make_shared<Kernel>(KernelSource{std::move(code), memory_, text_digest_, options_},
+                                   module_.module().target.number);
     }
     return kernel;
   }
 
   std::optional<backend::Variable> variable(const std::string& name) override {
-    const auto offset = layout_.offsets.find(name);
-    if (offset == layout_.offsets.end()) return std::nullopt;
-    const auto declared = std::ranges::find_if(module_.variables, [&](const ptx::Variable& each) {
-      return each.name == name && each.linkage != ptx::Linkage::external;
-    });
-    if (declared == module_.variables.end()) return std::nullopt;
+    const ptx::Variable* declared = module_.variable(name);
+    const auto offset = module_.layout().offsets.find(declared);
+    if (offset == module_.layout().offsets.end()) return std::nullopt;
     const std::uint64_t start =
         declared->space == ptx::Space::global ? memory_->globals : memory_->constants;
     return backend::Variable{
@@ -106,9 +101,8 @@ class Module final : public backend::Module {
   }
 
  private:
-  std::string file_;
-  ptx::Module module_;
-  host::ModuleLayout layout_;
+  host::LinkedModule module_;
+  std::string text_digest_;
   std::shared_ptr<const host::ModuleMemory> memory_;
   LoadOptions options_;
   ForkSafeMutex mutex_;

@@ -35,9 +35,11 @@ enum Verdict : PointId {
 
 /// Calls out of compiled code. A step is named by its index.
 struct Services {
+  /// A step's meaning, or its library call, for one lane.
   host::Bits (*compute)(Services*, std::uint32_t step, host::Bits, host::Bits, host::Bits,
                         host::Bits);
-  host::Bits (*update)(Services*, std::uint32_t step, void* address, host::Bits, host::Bits);
+  /// With `atomic`.
+  void (*update)(Services*, std::uint32_t step, void* address);
   /// On `warp`.
   void (*exchange)(Services*, std::uint32_t step, host::Lanes present);
   /// Makes a strand of some of `parent`'s lanes, and gives its frame: a copy of the parent's.
@@ -45,6 +47,7 @@ struct Services {
   host::Bits (*clock)(Services*);
 
   std::uint32_t failed_step;
+  host::AtomicValues atomic;
   host::WarpExchange warp;
 };
 

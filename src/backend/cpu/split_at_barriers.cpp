@@ -11,10 +11,28 @@ namespace {
 using host::Action;
 using Ending = Node::Ending;
 
+bool gathers_the_warp(const host::Step& step) {
+  if (step.action != Action::warp) return step.action == Action::barrier;
+  const host::Source members = step.sources[host::member_mask_source];
+  return !members.is_register && members.value == UINT32_MAX;
+}
+
 class Splitter {
  public:
-  explicit Splitter(const host::Code& code)
-      : graph_{.code = &code, .blocks = find_basic_blocks(code)} {}
+  Splitter(const host::Code& code, std::span<const std::uint32_t> partings)
+      : graph_{.code = &code, .blocks = find_basic_blocks(code)},
+        is_after_parting_(graph_.blocks.size()) {
+    // A barrier, or a step of the whole warp, brings the lanes together again.
+    std::vector<std::uint32_t> work(partings.begin(), partings.end());
+    while (!work.empty()) {
+      const std::uint32_t block = work.back();
+      work.pop_back();
+      if (is_after_parting_[block]) continue;
+      is_after_parting_[block] = true;
+      if (gathers_the_warp(first_step(block))) continue;
+      std::ranges::copy(graph_.blocks[block].successors, std::back_inserter(work));
+    }
+  }
 
   std::optional<Graph> run() {
     const std::size_t most_copied_steps = 8 * graph_.code->steps.size() + 2000;
@@ -107,7 +125,10 @@ class Splitter {
         node.ending = Ending::barrier;
         node.stop = Stop{point_at(Point::Kind::barrier, *node.block)};
       } else if (first_step(*node.block).action == Action::warp) {
-        node.stop = Stop{point_at(Point::Kind::hand_over, *node.block)};
+        const bool meets = is_after_parting_[*node.block] &&
+                           first_step(*node.block).form.opcode() != ptx::Opcode::activemask;
+        node.stop =
+            Stop{point_at(meets ? Point::Kind::meeting : Point::Kind::hand_over, *node.block)};
       }
     }
   }
@@ -150,12 +171,16 @@ class Splitter {
   }
 
   Graph graph_;
+  std::vector<bool> is_after_parting_;  // by block
   std::map<std::pair<Point::Kind, std::uint32_t>, PointId> points_;
   std::size_t copied_steps_ = 0;
 };
 
 }  // namespace
 
-std::optional<Graph> split_at_barriers(const host::Code& code) { return Splitter(code).run(); }
+std::optional<Graph> split_at_barriers(const host::Code& code,
+                                       std::span<const std::uint32_t> partings) {
+  return Splitter(code, partings).run();
+}
 
 }  // namespace heddle::cpu

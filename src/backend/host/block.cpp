@@ -7,6 +7,10 @@
 
 namespace heddle::host {
 
+Reach reach_of(const backend::Launch& launch) {
+  return launch.reaches_host_memory ? Reach::anywhere : Reach::arena;
+}
+
 void BlockContext::set_window(Window window, std::uint64_t data, std::uint64_t size) {
   const auto index = static_cast<std::size_t>(window);
   window_base[index] = data - window_start;
@@ -35,10 +39,8 @@ void Block::bind(const backend::Launch& launch, const ModuleMemory& module,
     context_.set_window(Window::local, local, local_bytes);
     context_.set_window(Window::shared, local + padded(local_bytes), 0);
     context_.set_window(Window::constant, module.constants, module.constant_bytes);
-    const Arena& arena = Arena::instance();
-    context_.arena_start = arena.interior().start;
-    context_.arena_size = arena.interior().size;
-    context_.trap_address = arena.trap_address();
+    context_.trap_address = Arena::instance().trap_address();
+    context_.library = &library_;
     context_.idle_address = memory_->address() + window_padding / 2;
     context_.globals = module.globals;
   }
@@ -48,6 +50,12 @@ void Block::bind(const backend::Launch& launch, const ModuleMemory& module,
   };
   context_.set_window(Window::shared, data_of(Window::shared), shared_bytes);
   std::ranges::copy(launch.arguments, reinterpret_cast<std::byte*>(data_of(Window::param)));
+  // Even a launch that may go anywhere is kept from null pointers, and from what is no address.
+  constexpr AddressRange all_addresses{std::uint64_t{1} << 16, std::uint64_t{1} << 47};
+  const AddressRange admitted =
+      reach_of(launch) == Reach::arena ? Arena::instance().interior() : all_addresses;
+  context_.arena_start = admitted.start;
+  context_.arena_size = admitted.size;
   context_.grid = launch.grid;
   context_.dynamic_shared_bytes = static_cast<std::uint32_t>(launch.dynamic_shared_bytes);
   context_.stop = &stop;
@@ -58,7 +66,10 @@ Executable::Executable(std::shared_ptr<const Code> code, std::shared_ptr<const M
     : code_(std::move(code)),
       module_(std::move(module)),
       shape_(shape),
-      polls_(std::ranges::any_of(code_->steps, &Step::polls)) {}
+      polls_(std::ranges::any_of(code_->steps, &Step::polls)),
+      prints_(std::ranges::any_of(code_->steps, [](const Step& step) {
+        return step.action == Action::call && step.callee == LibraryCall::print;
+      })) {}
 
 std::unique_ptr<Block> Executable::borrow_block() {
   std::unique_lock lock(mutex_);

@@ -9,6 +9,7 @@
 
 #include "backend/host/arena.hpp"
 #include "backend/host/code.hpp"
+#include "base/fork.hpp"
 
 namespace heddle::host {
 
@@ -17,6 +18,31 @@ namespace heddle::host {
 constexpr std::uint32_t window_reach = 8 * 1024;
 /// Accessible bytes on each side of a window's data: enough for all that the rule above admits.
 constexpr std::uint64_t window_padding = std::uint64_t{64} * 1024;
+
+/// The first `assert` that failed in a block.
+struct FailedAssertion {
+  std::string text;
+  Location location;
+  std::optional<std::uint32_t> thread;
+};
+
+/// What a block's library calls keep. It is not on their stack, which a fault abandons.
+struct LibraryState {
+  FailedAssertion assertion;
+  // Of the `printf` in hand.
+  std::string format;
+  std::string specifier;
+  std::string text;
+  std::string output;
+};
+
+/// Which memory a launch may touch.
+enum class Reach : std::uint8_t {
+  arena,
+  anywhere,  ///< the user's own memory too, which has no slack around it
+};
+
+[[nodiscard]] Reach reach_of(const backend::Launch& launch);
 
 /// What a running block can see. Compiled code reads its fields by their offsets.
 struct BlockContext {
@@ -28,12 +54,20 @@ struct BlockContext {
   std::uint64_t trap_address = 0;
   std::uint64_t idle_address = 0;  ///< where lanes that are off may read and write
   std::uint64_t globals = 0;
+  std::uint64_t grid_workspace = 0;
+  std::uint64_t launch_number = 0;
   Dim3 block_index;
   Dim3 grid;
   std::uint32_t dynamic_shared_bytes = 0;
   const std::atomic<bool>* stop = nullptr;
+  LibraryState* library = nullptr;
 
   void set_window(Window window, std::uint64_t data, std::uint64_t size);
+  /// The generic address, or one that faults if the kernel may not touch it.
+  [[nodiscard]] std::byte* confine(std::uint64_t address) const {
+    return reinterpret_cast<std::byte*>(address - arena_start < arena_size ? address
+                                                                           : trap_address);
+  }
 };
 
 /// A module's variables.
@@ -83,6 +117,7 @@ class Block {
   std::optional<Allocation> memory_;
   std::uint64_t shared_capacity_ = 0;
   BlockContext context_;
+  LibraryState library_;
 };
 
 /// A kernel that is ready to run at one block shape.
@@ -97,6 +132,7 @@ class Executable {
   [[nodiscard]] Dim3 shape() const { return shape_; }
   /// Whether a block may wait for another.
   [[nodiscard]] bool polls() const { return polls_; }
+  [[nodiscard]] bool prints() const { return prints_; }
 
   /// How it runs, with what its launches so far have shown.
   [[nodiscard]] virtual ExecutionPlan plan() const = 0;
@@ -111,7 +147,8 @@ class Executable {
   std::shared_ptr<const ModuleMemory> module_;
   Dim3 shape_;
   bool polls_;
-  std::mutex mutex_;
+  bool prints_;
+  ForkSafeMutex mutex_;
   std::vector<std::unique_ptr<Block>> idle_blocks_;
 };
 

@@ -25,6 +25,12 @@ constexpr std::size_t window_count = 4;
 /// with the access's offset; this keeps those positive.
 constexpr std::uint32_t window_start = 16 * 1024;
 
+/// Shared memory that CUDA's own headers use. It lies just before the window's data.
+constexpr std::uint32_t reserved_shared_bytes = 1024;
+
+/// Each thread's, in a kernel with recursion or `alloca`.
+constexpr std::uint32_t stack_bytes = 64 * 1024;
+
 /// What a `query` step reads.
 struct Query {
   enum class Kind : std::uint8_t {
@@ -34,6 +40,8 @@ struct Query {
     globals,         ///< the address of the module's global variables
     local_frame,     ///< this thread's offset in the local window
     dynamic_shared,  ///< the offset of dynamic shared memory
+    grid_workspace,  ///< where a cooperative launch counts its blocks; 0 in any other
+    launch_number,
   };
   Kind kind = Kind::special;
   ptx::Special special{};
@@ -54,13 +62,32 @@ enum class Action : std::uint8_t {
   query,
   load,    ///< sources: the address
   store,   ///< sources: the address, then the values
-  atomic,  ///< sources: the address, then the operands
+  atomic,  ///< on one element, even of a vector; sources: the address, then the operands
   fence,
   branch,   ///< to `target` if the predicate sources[0] equals `branch_on`
   barrier,  ///< sources: the barrier, the thread count or 0, and a predicate to reduce
   warp,     ///< sources: three operands, then the mask of members
+  call,     ///< of a `LibraryCall`, with up to four sources and one result
   trap,
   exit,
+};
+
+/// The functions that CUDA gives to every kernel.
+enum class LibraryCall : std::uint8_t {
+  print,           ///< the format and the arguments' address
+  note_assertion,  ///< the text, the file, the line and the thread; a trap follows
+  allocate,
+  release,  ///< gives whether the address was one of the heap's
+};
+
+/// Why a kernel stops at a trap.
+enum class Trap : std::uint8_t {
+  instruction,
+  assertion,
+  stack_overflow,
+  unknown_function,
+  unknown_branch,
+  unknown_allocation,
 };
 
 constexpr std::size_t member_mask_source = 3;
@@ -76,6 +103,10 @@ struct Step {
   std::int64_t offset = 0;       ///< added to an access's address
   std::uint32_t target = 0;
   bool branch_on = true;
+  LibraryCall callee{};
+  Trap trap{};
+  std::uint32_t parameter =
+      0;  ///< from 1: the call parameter that it accesses or takes the address of
   int text_line = 0;
   ptx::SourceLine source;
 
@@ -83,6 +114,13 @@ struct Step {
   [[nodiscard]] bool polls() const;
   /// Whether this is a fence, or a load or store that other threads may rely on the order of.
   [[nodiscard]] bool is_ordered() const;
+
+  // Of an access. A `.b128` is two elements.
+  [[nodiscard]] ptx::Type element_type() const;
+  [[nodiscard]] int element_count() const;
+  /// Whether another thread must see all of its elements change or none. The ISA promises that only
+  /// for `.b128`, but GPUs give it for 16 bytes, and CUB's scans between blocks count on it.
+  [[nodiscard]] bool is_indivisible() const;
 };
 
 struct Code {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "backend/host/processor.hpp"
 #include "base/fail.hpp"
@@ -10,8 +11,10 @@
 namespace heddle::host {
 namespace {
 
-/// How many blocks a host thread keeps alive while they wait for one another.
-constexpr std::size_t most_resident_blocks = 256;
+std::uint64_t next_launch_number() {
+  static std::atomic<std::uint64_t> launches = 0;
+  return launches.fetch_add(1, std::memory_order_relaxed) + 1;
+}
 
 void advance(Dim3& index, Dim3 grid) {
   if (++index.x < grid.x) return;
@@ -39,7 +42,11 @@ GridRun::GridRun(backend::Launch launch, std::shared_ptr<Executable> executable,
     : launch_(std::move(launch)),
       executable_(std::move(executable)),
       block_count_(launch_.grid.count()),
-      threads_(threads) {}
+      threads_(threads),
+      number_(next_launch_number()) {
+  constexpr std::uint64_t workspace_bytes = 64;
+  if (launch_.cooperative) workspace_.emplace(workspace_bytes);
+}
 
 bool GridRun::has_unclaimed_blocks() const {
   return next_block_.load(std::memory_order_relaxed) < block_count_ &&
@@ -73,6 +80,8 @@ void GridRun::run_blocks(Share& share) {
       if (!share.current) {
         share.current = executable_->borrow_block();
         share.current->bind(launch_, executable_->module(), stop_);
+        share.current->context().launch_number = number_;
+        share.current->context().grid_workspace = workspace_ ? workspace_->address() : 0;
       }
       share.current->context().block_index = share.next_index;
       advance(share.next_index, launch_.grid);
@@ -96,23 +105,55 @@ void GridRun::run_blocks(Share& share) {
   }
 }
 
+std::pair<ErrorCode, std::string> GridRun::describe(const Share& share) const {
+  if (share.outcome == Outcome::strayed)
+    return {ErrorCode::illegal_address, "accessed an illegal address"};
+  if (share.outcome == Outcome::misaligned)
+    return {ErrorCode::illegal_address, "used a misaligned and so illegal address for an atomic"};
+  if (share.outcome == Outcome::deadlocked) return {ErrorCode::deadlock, "met a deadlock"};
+  switch (share.current->whereabouts().step->trap) {
+    case Trap::assertion:
+      return {ErrorCode::assertion, fmt::format("failed the assertion `{}`",
+                                                share.current->context().library->assertion.text)};
+    case Trap::stack_overflow:
+      return {ErrorCode::kernel_failed,
+              fmt::format("overflowed a thread's stack of {} KiB", stack_bytes / 1024)};
+    case Trap::unknown_function:
+      return {ErrorCode::illegal_address,
+              "called an illegal address, where its module has no function with those parameters,"};
+    case Trap::unknown_branch:
+      return {ErrorCode::illegal_address, "branched by an index beyond its list of labels"};
+    case Trap::unknown_allocation:
+      return {ErrorCode::illegal_address,
+              "freed an illegal address, which 'malloc' did not give or which was freed before,"};
+    case Trap::instruction: break;
+  }
+  return {ErrorCode::trap, "executed a trap"};
+}
+
 void GridRun::report(const Share& share) const {
   const Code& code = executable_->code();
-  const Whereabouts place = share.current->whereabouts();
+  const auto [error, what] = describe(share);
+  Whereabouts place = share.current->whereabouts();
+  ErrorDetails details{.location = place.step != nullptr ? code.location_of(*place.step)
+                                                         : Location(code.file)};
+  if (error == ErrorCode::assertion) {
+    const FailedAssertion& assertion = share.current->context().library->assertion;
+    details.location = assertion.location;
+    place.thread = assertion.thread;
+  }
+  const auto syncs_grid = [](const Step& step) {
+    return step.query.kind == Query::Kind::grid_workspace;
+  };
+  if (place.step == nullptr) {
+    details.remedy =
+        "For the line and the thread, run it with --interpret or LoadOptions::interpret.";
+  } else if (!launch_.cooperative && std::ranges::any_of(code.steps, syncs_grid)) {
+    details.remedy = "A kernel that synchronises its grid needs a cooperative launch.";
+  }
   std::string who = "block " + to_string(share.current->context().block_index);
   if (place.thread) who += ", thread " + to_string(coordinates_of(*place.thread, launch_.block));
-  const auto [error, what] = [&]() -> std::pair<ErrorCode, std::string_view> {
-    if (share.outcome == Outcome::strayed)
-      return {ErrorCode::illegal_address, "accessed an illegal address"};
-    if (share.outcome == Outcome::trapped) return {ErrorCode::trap, "executed a trap"};
-    if (share.outcome == Outcome::deadlocked) return {ErrorCode::deadlock, "met a deadlock"};
-    return {ErrorCode::illegal_address, "used a misaligned and so illegal address for an atomic"};
-  }();
-  fail(error, fmt::format("kernel '{}' {} in {}", code.name, what, who),
-       {.location = place.step != nullptr ? code.location_of(*place.step) : Location(code.file),
-        .remedy = place.step != nullptr ? ""
-                                        : "For the line and the thread, run it with --interpret or "
-                                          "LoadOptions::interpret."});
+  fail(error, fmt::format("kernel '{}' {} in {}", code.name, what, who), std::move(details));
 }
 
 void GridRun::work() noexcept {
@@ -126,6 +167,7 @@ void GridRun::work() noexcept {
         },
         &share);
     if (faulted) share.outcome = Outcome::strayed;
+    if (executable_->prints()) std::fflush(stdout);
     if (share.outcome > Outcome::stopped) report(share);
     if (share.current) executable_->return_block(std::move(share.current));
   } catch (const std::bad_alloc&) {

@@ -6,8 +6,12 @@
 #include <mutex>
 
 #include "backend/host/block.hpp"
+#include "heddle/error.hpp"
 
 namespace heddle::host {
+
+/// How many blocks a host thread keeps alive while they wait for one another.
+constexpr std::uint32_t most_resident_blocks = 256;
 
 /// One launch, whose blocks any number of host threads take in rising order.
 class GridRun {
@@ -29,12 +33,15 @@ class GridRun {
 
   bool claim(Share& share);
   void run_blocks(Share& share);
+  [[nodiscard]] std::pair<ErrorCode, std::string> describe(const Share& share) const;
   [[noreturn]] void report(const Share& share) const;
 
   backend::Launch launch_;
   std::shared_ptr<Executable> executable_;
   std::uint64_t block_count_;
   int threads_;
+  std::uint64_t number_;
+  std::optional<Allocation> workspace_;  // of a cooperative launch
   std::mutex error_mutex_;
   std::exception_ptr error_;
   std::atomic<bool> stop_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/host/library_calls.hpp"
 #include "base/rounding.hpp"
 
 namespace heddle::host {
@@ -16,27 +17,41 @@ std::uint32_t component(Dim3 value, int axis) {
   return axis == 0 ? value.x : axis == 1 ? value.y : value.z;
 }
 
-// One access each, so that a thread on another core never sees half a value.
-Bits load(const std::byte* from, int size) {
-  const auto read = [&]<class T>(T value) -> Bits {
-    std::memcpy(&value, from, sizeof value);
-    return value;
-  };
-  switch (size) {
-    case 1: return read(std::uint8_t{});
-    case 2: return read(std::uint16_t{});
-    case 4: return read(std::uint32_t{});
-    default: return read(std::uint64_t{});
+/// One access for up to 16 bytes, so that a thread on another core never sees half of them.
+void copy_whole(std::byte* to, const std::byte* from, std::size_t bytes) {
+  switch (bytes) {
+    case 1: std::memcpy(to, from, 1); break;
+    case 2: std::memcpy(to, from, 2); break;
+    case 4: std::memcpy(to, from, 4); break;
+    case 8: std::memcpy(to, from, 8); break;
+    case 16: std::memcpy(to, from, 16); break;
+    default: std::memcpy(to, from, 32);
   }
 }
 
-void store(std::byte* to, Bits value, int size) {
-  switch (size) {
-    case 1: std::memcpy(to, &value, 1); break;
-    case 2: std::memcpy(to, &value, 2); break;
-    case 4: std::memcpy(to, &value, 4); break;
-    default: std::memcpy(to, &value, 8);
+/// The widest access, with room to move its last element as a whole word.
+using Staging = std::array<std::byte, 32 + sizeof(Bits)>;
+
+void load(const Step& step, const std::byte* from, std::span<Bits> registers) {
+  const int bits = bits_of(step.element_type());
+  Staging staging{};
+  copy_whole(staging.data(), from, step.results.size() * bits / 8);
+  for (std::size_t i = 0; i < step.results.size(); ++i) {
+    Bits word = 0;
+    std::memcpy(&word, &staging[i * bits / 8], sizeof word);
+    registers[step.results[i]] = word & low_bits(bits);
   }
+}
+
+void store(const Step& step, std::byte* to, std::span<const Bits> registers) {
+  const std::size_t size = size_of(step.element_type());
+  const std::size_t count = step.sources.size() - 1;
+  Staging staging{};
+  for (std::size_t i = 0; i < count; ++i) {
+    const Bits word = value_of(step.sources[i + 1], registers);
+    std::memcpy(&staging[i * size], &word, sizeof word);
+  }
+  copy_whole(to, staging.data(), count * size);
 }
 
 class InterpretedBlock final : public Block {
@@ -139,6 +154,8 @@ Bits Interpreter::query(const Query& query, std::uint32_t thread) const {
     case Query::Kind::globals: return context_.globals;
     case Query::Kind::local_frame: return window_start + thread * code_.frame_bytes;
     case Query::Kind::dynamic_shared: return window_start + code_.static_shared_bytes;
+    case Query::Kind::grid_workspace: return context_.grid_workspace;
+    case Query::Kind::launch_number: return context_.launch_number;
     case Query::Kind::special: break;
   }
   return special(query.special, thread);
@@ -146,14 +163,12 @@ Bits Interpreter::query(const Query& query, std::uint32_t thread) const {
 
 std::byte* Interpreter::confine(const Step& step, Bits address) const {
   address += step.offset;
-  bool admitted = address - context_.arena_start < context_.arena_size;
-  if (step.window) {
-    const auto window = static_cast<std::size_t>(*step.window);
-    address &= low_bits(32);
-    admitted = address <= context_.window_limit[window];
-    address += context_.window_base[window];
-  }
-  return reinterpret_cast<std::byte*>(admitted ? address : context_.trap_address);
+  if (!step.window) return context_.confine(address);
+  const auto window = static_cast<std::size_t>(*step.window);
+  address &= low_bits(32);
+  return reinterpret_cast<std::byte*>(address <= context_.window_limit[window]
+                                          ? address + context_.window_base[window]
+                                          : context_.trap_address);
 }
 
 std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
@@ -163,7 +178,7 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
   while (true) {
     const Step& step = code_.steps[thread.step];
     std::array<Bits, 5> in{};
-    for (std::size_t i = 0; i < step.sources.size(); ++i)
+    for (std::size_t i = 0; i < std::min(step.sources.size(), in.size()); ++i)
       in[i] = value_of(step.sources[i], registers);
     const bool ordered = step.action != Action::compute && step.is_ordered();
     if (ordered) std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -173,27 +188,20 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
         registers[step.results[0]] = step.meaning(step.form, in[0], in[1], in[2], in[3]);
         break;
       case Action::query: registers[step.results[0]] = query(step.query, index); break;
-      case Action::load: {
-        const int size = size_of(step.form.type());
-        const std::byte* from = confine(step, in[0]);
-        for (std::size_t i = 0; i < step.results.size(); ++i) {
-          registers[step.results[i]] = load(from + i * size, size);
-        }
-        break;
-      }
-      case Action::store: {
-        const int size = size_of(step.form.type());
-        std::byte* to = confine(step, in[0]);
-        for (std::size_t i = 1; i < step.sources.size(); ++i)
-          store(to + (i - 1) * size, in[i], size);
-        break;
-      }
+      case Action::load: load(step, confine(step, in[0]), registers); break;
+      case Action::store: store(step, confine(step, in[0]), registers); break;
       case Action::atomic: {
         if ((in[0] + step.offset) % size_of(step.form.type()) != 0) return Outcome::misaligned;
-        const Bits old = update_atomically(step.form, confine(step, in[0]), in[1], in[2]);
-        if (!step.results.empty()) registers[step.results[0]] = old;
+        AtomicValues values = {in[1], in[2], in[3], in[4]};
+        update_atomically(step.form, confine(step, in[0]), values);
+        for (std::size_t i = 0; i < step.results.size(); ++i)
+          registers[step.results[i]] = values[i];
         break;
       }
+      case Action::call:
+        registers[step.results[0]] =
+            call_library(step.callee, context_, in[0], in[1], in[2], in[3]);
+        break;
       case Action::fence: break;
       case Action::branch:
         if ((in[0] != 0) != step.branch_on) break;

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "backend/host/code.hpp"
-#include "backend/host/module_layout.hpp"
+#include "backend/host/linked_module.hpp"
 
 namespace heddle::host {
 
-/// Flattens a verified kernel. What the host devices cannot run is refused here, by its line.
-[[nodiscard]] Code lower(const ptx::Module& module, const ModuleLayout& layout,
-                         const ptx::Function& kernel, const std::string& file);
+/// Throws `InputError`, with the line, for what the host cannot run. `name` is a kernel's.
+[[nodiscard]] Code lower(const LinkedModule& module, std::string_view name);
 
 }  // namespace heddle::host

@@ -21,11 +21,11 @@ Meaning meaning_of(const ptx::Form& form) {
   return floating ? float_meaning(form.type()) : integer_meaning(form.type());
 }
 
-Rounding rounding_of(const ptx::Form& form) {
-  if (form.has(Modifier::rz) || form.has(Modifier::rzi)) return Rounding::toward_zero;
-  if (form.has(Modifier::rm) || form.has(Modifier::rmi)) return Rounding::down;
-  if (form.has(Modifier::rp) || form.has(Modifier::rpi)) return Rounding::up;
-  return form.has(Modifier::rna) ? Rounding::nearest_away : Rounding::nearest_even;
+RoundingMode rounding_of(const ptx::Form& form) {
+  if (form.has(Modifier::rz) || form.has(Modifier::rzi)) return RoundingMode::toward_zero;
+  if (form.has(Modifier::rm) || form.has(Modifier::rmi)) return RoundingMode::down;
+  if (form.has(Modifier::rp) || form.has(Modifier::rpi)) return RoundingMode::up;
+  return form.has(Modifier::rna) ? RoundingMode::nearest_away : RoundingMode::nearest_even;
 }
 
 bool rounds_to_integer(const ptx::Form& form) {

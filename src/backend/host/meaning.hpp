@@ -3,6 +3,7 @@
 // What each computing instruction means, on registers that are zero-extended to 64 bits. The
 // interpreter runs these, and compiled code calls them for whatever it does not inline.
 
+#include <array>
 #include <cstdint>
 
 #include "base/float_format.hpp"
@@ -20,11 +21,14 @@ using Meaning = Bits (*)(const ptx::Form& form, Bits a, Bits b, Bits c, Bits d);
 [[nodiscard]] Meaning float_meaning(ptx::Type type);
 [[nodiscard]] Bits convert(const ptx::Form& form, Bits a, Bits b, Bits, Bits);
 
-/// Does an `atom` or `red` at `address`, which is aligned, and gives what was there.
-Bits update_atomically(const ptx::Form& form, void* address, Bits b, Bits c);
+/// An atomic's operands, and then what was in memory. A `.b128` takes two places.
+using AtomicValues = std::array<Bits, 4>;
+
+/// Does an `atom` or `red` on the one element at `address`, which is aligned.
+void update_atomically(const ptx::Form& form, void* address, AtomicValues& values);
 
 /// To nearest where the form names no rounding; `.rzi` and its kin count as `.rz` and its kin.
-[[nodiscard]] Rounding rounding_of(const ptx::Form& form);
+[[nodiscard]] RoundingMode rounding_of(const ptx::Form& form);
 [[nodiscard]] bool rounds_to_integer(const ptx::Form& form);
 /// That of one element, for a packed pair.
 [[nodiscard]] FloatFormat format_of(ptx::Type type);

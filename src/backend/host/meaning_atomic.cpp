@@ -1,7 +1,9 @@
 #include <atomic>
 #include <bit>
+#include <cmath>
 
 #include "backend/host/meaning.hpp"
+#include "backend/host/processor.hpp"
 
 namespace heddle::host {
 namespace {
@@ -21,13 +23,17 @@ Bits add_f32(const Form& form, Bits a, Bits b) {
   return flush(std::bit_cast<std::uint32_t>(value(a) + value(b)));
 }
 
-Bits add_halves(Type type, Bits a, Bits b) {
-  const FloatFormat format = format_of(type);
-  Bits sums = 0;
-  for (int shift = 0; shift < bits_of(type); shift += 16) {
-    sums |= format.encode(format.decode(a >> shift) + format.decode(b >> shift)) << shift;
+Bits update_halves(const Form& form, Bits a, Bits b) {
+  const FloatFormat format = format_of(form.type());
+  Bits results = 0;
+  for (int shift = 0; shift < bits_of(form.type()); shift += 16) {
+    const double x = format.decode(a >> shift);
+    const double y = format.decode(b >> shift);
+    const bool x_is_less = x < y || (x == y && std::signbit(x));
+    const bool takes_x = std::isnan(y) || (!std::isnan(x) && x_is_less == form.has(Modifier::min));
+    results |= format.encode(form.has(Modifier::add) ? x + y : takes_x ? x : y) << shift;
   }
-  return sums;
+  return results;
 }
 
 Bits updated(const Form& form, Bits old, Bits b, Bits c) {
@@ -36,7 +42,7 @@ Bits updated(const Form& form, Bits old, Bits b, Bits c) {
   if (type == Type::f32) return add_f32(form, old, b);
   if (type == Type::f64)
     return std::bit_cast<Bits>(std::bit_cast<double>(old) + std::bit_cast<double>(b));
-  if (form.has(noftz)) return add_halves(type, old, b);
+  if (form.has(noftz)) return update_halves(form, old, b);
   if (form.has(add)) return old + b;
   if (form.has(cas)) return old == b ? c : old;
   if (form.has(exch)) return b;
@@ -66,12 +72,28 @@ Bits update(const Form& form, void* address, Bits b, Bits c) {
   return old;
 }
 
+WordPair update_pair(const Form& form, void* address, const AtomicValues& values) {
+  const WordPair first = {values[0], values[1]};
+  if (form.has(Modifier::cas)) return compare_and_swap(address, first, {values[2], values[3]});
+  for (WordPair guess{};;) {
+    const WordPair old = compare_and_swap(address, guess, first);
+    if (old == guess) return old;
+    guess = old;
+  }
+}
+
 }  // namespace
 
-Bits update_atomically(const Form& form, void* address, Bits b, Bits c) {
-  if (bits_of(form.type()) == 16) return update<std::uint16_t>(form, address, b, c);
-  return bits_of(form.type()) == 64 ? update<std::uint64_t>(form, address, b, c)
-                                    : update<std::uint32_t>(form, address, b, c);
+void update_atomically(const Form& form, void* address, AtomicValues& values) {
+  switch (bits_of(form.type())) {
+    case 16: values[0] = update<std::uint16_t>(form, address, values[0], values[1]); break;
+    case 32: values[0] = update<std::uint32_t>(form, address, values[0], values[1]); break;
+    case 64: values[0] = update<std::uint64_t>(form, address, values[0], values[1]); break;
+    default: {
+      const WordPair old = update_pair(form, address, values);
+      values = {old[0], old[1]};
+    }
+  }
 }
 
 }  // namespace heddle::host

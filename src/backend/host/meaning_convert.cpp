@@ -34,11 +34,11 @@ Bits write_integer(Integer value, Type type, bool saturate) {
   return (value.negative ? 0 - value.magnitude : value.magnitude) & low_bits(bits);
 }
 
-double round_to_integer(double value, Rounding rounding) {
+double round_to_integer(double value, RoundingMode rounding) {
   switch (rounding) {
-    case Rounding::toward_zero: return std::trunc(value);
-    case Rounding::down: return std::floor(value);
-    case Rounding::up: return std::ceil(value);
+    case RoundingMode::toward_zero: return std::trunc(value);
+    case RoundingMode::down: return std::floor(value);
+    case RoundingMode::up: return std::ceil(value);
     default: return std::nearbyint(value);
   }
 }
@@ -68,7 +68,7 @@ Bits limit_float(const Form& form, Bits bits) {
 Bits convert_one(const Form& form, Bits bits) {
   const Type to = form.type();
   const Type from = form.second_type();
-  const Rounding rounding = rounding_of(form);
+  const RoundingMode rounding = rounding_of(form);
   if (!is_floating(from)) {
     const Integer value = read_integer(bits, from);
     if (!is_floating(to)) return write_integer(value, to, form.has(Modifier::sat));
@@ -81,9 +81,46 @@ Bits convert_one(const Form& form, Bits bits) {
   return limit_float(form, format_of(to).encode(value, rounding));
 }
 
+bool is_quarter(Type type) { return type == Type::e4m3x2 || type == Type::e5m2x2; }
+
+// e4m3 has no infinities: its top exponent is an ordinary one, apart from the one NaN.
+constexpr FloatFormat e4m3_format{4, 3};
+constexpr FloatFormat e5m2_format{5, 2};
+constexpr Bits e4m3_doubling = Bits{1} << e4m3_format.fraction_bits;
+
+double decode_quarter(Type type, Bits bits) {
+  if (type == Type::e5m2x2) return e5m2_format.decode(bits);
+  const Bits magnitude = bits & e4m3_format.canonical_nan();
+  if (magnitude < e4m3_format.infinity() || magnitude == e4m3_format.canonical_nan())
+    return e4m3_format.decode(bits);
+  return 2 * e4m3_format.decode(bits - e4m3_doubling);
+}
+
+/// To nearest, and never beyond the largest finite number.
+Bits encode_quarter(const Form& form, double value) {
+  if (form.has(Modifier::relu) && std::signbit(value) && !std::isnan(value)) return 0;
+  if (form.type() == Type::e5m2x2) return e5m2_format.encode(std::clamp(value, -57344.0, 57344.0));
+  value = std::clamp(value, -448.0, 448.0);
+  return std::fabs(value) >= 128 ? e4m3_format.encode(value / 2) + e4m3_doubling
+                                 : e4m3_format.encode(value);
+}
+
 }  // namespace
 
 Bits convert(const Form& form, Bits a, Bits b, Bits, Bits) {
+  const Type from = form.second_type();
+  if (is_quarter(from)) {
+    const auto widen = [&](Bits bits) {
+      return limit_float(form, f16_format.encode(decode_quarter(from, bits)));
+    };
+    return widen(a >> 8) << 16 | widen(a & 0xff);
+  }
+  if (is_quarter(form.type())) {
+    const auto narrow = [&](Bits bits) {
+      return encode_quarter(form, format_of(from).decode(bits));
+    };
+    return from == Type::f32 ? narrow(a) << 8 | narrow(b) : narrow(a >> 16) << 8 | narrow(a);
+  }
   const bool pair = form.type() == Type::f16x2 || form.type() == Type::bf16x2;
   return pair ? convert_one(form, a) << 16 | convert_one(form, b) : convert_one(form, a);
 }

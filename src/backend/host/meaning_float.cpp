@@ -86,7 +86,10 @@ F arithmetic(const Form& form, F a, F b, F c) {
     case Opcode::neg: return -a;
     case Opcode::abs: return std::fabs(a);
     case Opcode::min:
-    case Opcode::max: return extreme(form, a, b);
+    case Opcode::max:
+      if (!form.has(Modifier::xorsign)) return extreme(form, a, b);
+      return std::copysign(extreme(form, std::fabs(a), std::fabs(b)),
+                           std::signbit(a) == std::signbit(b) ? F{1} : F{-1});
     case Opcode::copysign: return std::copysign(b, a);
     case Opcode::rcp: return gross ? static_cast<F>(upper_word(1 / upper_word(x))) : 1 / a;
     case Opcode::sqrt: return std::sqrt(a);
@@ -102,15 +105,15 @@ F arithmetic(const Form& form, F a, F b, F c) {
 }
 
 template <class F>
-F rounded_arithmetic(const Form& form, Rounding rounding, F a, F b, F c) {
-  if (rounding == Rounding::nearest_even) return arithmetic(form, a, b, c);
+F rounded_arithmetic(const Form& form, RoundingMode rounding, F a, F b, F c) {
+  if (rounding == RoundingMode::nearest_even) return arithmetic(form, a, b, c);
   // Volatile, or the compiler could move the arithmetic past the changes of mode.
   const volatile F first = a;
   const volatile F second = b;
   const volatile F third = c;
-  std::fesetround(rounding == Rounding::toward_zero ? FE_TOWARDZERO
-                  : rounding == Rounding::down      ? FE_DOWNWARD
-                                                    : FE_UPWARD);
+  std::fesetround(rounding == RoundingMode::toward_zero ? FE_TOWARDZERO
+                  : rounding == RoundingMode::down      ? FE_DOWNWARD
+                                                        : FE_UPWARD);
   const volatile F result = arithmetic<F>(form, first, second, third);
   std::fesetround(FE_TONEAREST);
   return result;
@@ -141,14 +144,18 @@ Bits compute_half(const Form& form, Bits a, Bits b, Bits c, Bits) {
   const auto flush = [&](Bits bits) {
     return form.has(Modifier::ftz) ? flush_subnormal(bits, half) : bits;
   };
-  const double x = half.decode(flush(a));
-  const double y = half.decode(flush(b));
-  const double z = half.decode(flush(c));
+  // `.xorsign` reads the sign of a NaN too.
+  const auto decode = [&](Bits bits) {
+    return std::copysign(half.decode(flush(bits)), (bits & half.sign_bit()) != 0 ? -1.0 : 1.0);
+  };
+  const double x = decode(a);
+  const double y = decode(b);
+  const double z = decode(c);
   if (form.opcode() == Opcode::setp) return compare(form, x, y) ? 1 : 0;
   double result = arithmetic(form, x, y, z);
   if (form.opcode() == Opcode::fma && std::isfinite(result)) {
-    const double below = rounded_arithmetic(form, Rounding::down, x, y, z);
-    const double above = rounded_arithmetic(form, Rounding::up, x, y, z);
+    const double below = rounded_arithmetic(form, RoundingMode::down, x, y, z);
+    const double above = rounded_arithmetic(form, RoundingMode::up, x, y, z);
     if (below != above) result = (std::bit_cast<Bits>(below) & 1) != 0 ? below : above;
   }
   return flush(half.encode(limit(form, result)));

@@ -118,6 +118,17 @@ Bits field_mask(const Form& form, Bits start, Bits length) {
   return low_bits(static_cast<int>(limited(length))) << limited(start);
 }
 
+Bits find_set_bit(Bits mask, Bits base, std::int64_t offset) {
+  const std::int64_t direction = offset < 0 ? -1 : 1;
+  std::int64_t wanted = std::max<std::int64_t>(offset * direction, 1);
+  for (Bits place = base; place < 32; place += direction) {
+    wanted -= static_cast<std::int64_t>(mask >> place & 1);
+    if (wanted == 0) return place;
+    if (offset == 0) break;
+  }
+  return low_bits(32);
+}
+
 Bits permute_bytes(Bits low, Bits high, Bits selectors) {
   Bits result = 0;
   for (int i = 0; i < 4; ++i) {
@@ -167,6 +178,7 @@ Bits unmasked(const Form& form, Bits a, Bits b, Bits c, Bits d) {
     case Opcode::bfe: return extract_field(x, b, c);
     case Opcode::bfi: return insert_field(a, b, c, d);
     case Opcode::bmsk: return field_mask(form, a, b);
+    case Opcode::fns: return find_set_bit(a, b, sign_extend(c, 32));
     case Opcode::prmt: return permute_bytes(a, b, c);
     case Opcode::setp: return compare(form, x, y) ? 1 : 0;
     default: fail_internally(form.to_string() + " has no meaning");

@@ -48,6 +48,15 @@ void relax() {
 #endif
 }
 
+#if defined(__x86_64__)
+[[gnu::target("cx16")]]
+#endif
+WordPair compare_and_swap(void* address, WordPair expected, WordPair desired) {
+  __extension__ using Wide = unsigned __int128;
+  return std::bit_cast<WordPair>(__sync_val_compare_and_swap(
+      static_cast<Wide*>(address), std::bit_cast<Wide>(expected), std::bit_cast<Wide>(desired)));
+}
+
 StandardFloatingPoint::StandardFloatingPoint() : changed_(!surely_standard()) {
   if (!changed_) return;
   std::fegetenv(&saved_);

@@ -2,7 +2,9 @@
 
 // The host devices' only knowledge of particular processors. Each part has a portable fallback.
 
+#include <array>
 #include <cfenv>
+#include <cstdint>
 
 namespace heddle::host {
 
@@ -13,6 +15,11 @@ namespace heddle::host {
 
 /// One turn of a busy wait.
 void relax();
+
+using WordPair = std::array<std::uint64_t, 2>;
+
+/// On 16 aligned bytes, atomically. Gives what was there.
+WordPair compare_and_swap(void* address, WordPair expected, WordPair desired);
 
 /// Sets round-to-nearest, with subnormals and without traps, for its lifetime. The host thread that
 /// runs a kernel may have other modes, as programs built with `-ffast-math` do.

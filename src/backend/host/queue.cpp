@@ -41,7 +41,7 @@ void rethrow(const std::exception_ptr& error) {
 }
 
 std::shared_ptr<Executable> executable_of(const backend::Launch& launch) {
-  return static_cast<Kernel&>(*launch.kernel).executable(launch.block);
+  return static_cast<Kernel&>(*launch.kernel).executable(launch.block, reach_of(launch));
 }
 
 class LaunchTask final : public Task {

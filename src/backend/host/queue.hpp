@@ -11,7 +11,7 @@ namespace heddle::host {
 /// A kernel that a host queue can run.
 class Kernel : public backend::Kernel {
  public:
-  [[nodiscard]] virtual std::shared_ptr<Executable> executable(Dim3 block) = 0;
+  [[nodiscard]] virtual std::shared_ptr<Executable> executable(Dim3 block, Reach reach) = 0;
 };
 
 /// `HEDDLE_THREADS`, or else the processors that this process may use.

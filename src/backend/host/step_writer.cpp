@@ -13,9 +13,9 @@ void StepWriter::set_place(const ptx::Instruction& instruction) {
   source_ = instruction.source;
 }
 
-void StepWriter::refuse(ErrorCode code, const std::string& cause) const {
-  fail(code, fmt::format("kernel '{}' {}", code_.name, cause),
-       {.location = Location(code_.file, text_line_, text_column_)});
+void StepWriter::refuse(ErrorCode code, const std::string& cause, ErrorDetails details) const {
+  if (details.location.line == 0) details.location = Location(code_.file, text_line_, text_column_);
+  fail(code, fmt::format("kernel '{}' {}", code_.name, cause), std::move(details));
 }
 
 std::uint32_t StepWriter::next_index() const {
@@ -70,17 +70,55 @@ Source StepWriter::resize(Source value, int from, int to, bool is_signed) {
   return compute(fmt::format("cvt.{0}{1}.{0}{2}", is_signed ? 's' : 'u', to, from), {value});
 }
 
+const ptx::Form& StepWriter::move_form(int to_bits, int from_bits) {
+  if (to_bits == 1) return form("mov.pred");
+  if (to_bits == from_bits && to_bits > 8) return form(fmt::format("mov.b{}", to_bits));
+  return form(fmt::format("cvt.u{}.u{}", to_bits, from_bits));
+}
+
 void StepWriter::move(Register to, Source from) {
-  const int bits = bits_of(to);
-  const std::string spelling = bits == 1   ? "mov.pred"
-                               : bits == 8 ? "cvt.u8.u8"
-                                           : fmt::format("mov.b{}", bits);
-  add(Action::compute, form(spelling), {to}, {from});
+  add(Action::compute, move_form(bits_of(to), bits_of(to)), {to}, {from});
+}
+
+void StepWriter::replace_with_move(std::uint32_t index, Register to, Source from) {
+  const ptx::Form& moving = move_form(bits_of(to), bits_of(from.is_register ? from.reg() : to));
+  at(index) = {.action = Action::compute,
+               .form = moving,
+               .results = {to},
+               .sources = {from},
+               .meaning = meaning_of(moving),
+               .text_line = at(index).text_line,
+               .source = at(index).source};
 }
 
 std::uint32_t StepWriter::branch(Source condition, bool branch_on) {
   add(Action::branch, form("bra"), {}, {condition}).branch_on = branch_on;
   return next_index() - 1;
+}
+
+std::vector<std::uint32_t> StepWriter::branch_by_index(Source index, std::size_t count) {
+  std::vector<std::uint32_t> branches(count);
+  const auto search = [&](const auto& again, std::size_t first, std::size_t end) -> void {
+    if (end - first == 1) {
+      branches[first] = branch();
+      return;
+    }
+    const std::size_t middle = (first + end) / 2;
+    const std::uint32_t upper = branch(compute("setp.ge.u32", {index, Source::constant(middle)}));
+    again(again, first, middle);
+    land(upper);
+    again(again, middle, end);
+  };
+  search(search, 0, count);
+  return branches;
+}
+
+void StepWriter::trap(Trap why) { add(Action::trap, form("trap")).trap = why; }
+
+void StepWriter::trap_if(Source condition, Trap why) {
+  const std::uint32_t past = branch(condition, false);
+  trap(why);
+  land(past);
 }
 
 }  // namespace heddle::host

@@ -15,7 +15,9 @@ class StepWriter {
   explicit StepWriter(Code& code) : code_(code) {}
 
   void set_place(const ptx::Instruction& instruction);
-  [[noreturn]] void refuse(ErrorCode code, const std::string& cause) const;
+  /// At the instruction being lowered, unless `details` has a place.
+  [[noreturn]] void refuse(ErrorCode code, const std::string& cause,
+                           ErrorDetails details = {}) const;
 
   [[nodiscard]] std::uint32_t next_index() const;
   [[nodiscard]] Step& at(std::uint32_t index) { return code_.steps[index]; }
@@ -32,10 +34,20 @@ class StepWriter {
   /// Truncates or extends `value`, which has `from` bits, to `to` bits.
   Source resize(Source value, int from, int to, bool is_signed = false);
   void move(Register to, Source from);
+  /// Turns a step that has been added into a move, which truncates `from` if it is wider.
+  void replace_with_move(std::uint32_t index, Register to, Source from);
   /// The index of a branch whose target is still to be set.
   std::uint32_t branch(Source condition = Source::constant(1), bool branch_on = true);
+  /// Has that branch go to the next step to be added.
+  void land(std::uint32_t branch) { at(branch).target = next_index(); }
+  /// One such branch for each value of `index` below `count`, which is not 0.
+  std::vector<std::uint32_t> branch_by_index(Source index, std::size_t count);
+  void trap(Trap why);
+  void trap_if(Source condition, Trap why);
 
  private:
+  const ptx::Form& move_form(int to_bits, int from_bits);
+
   Code& code_;
   std::unordered_map<std::string, ptx::Form> forms_;
   int text_line_ = 0;

@@ -7,10 +7,9 @@
 #include <cmath>
 #include <numbers>
 #include <random>
-#include <set>
 
 #include "backend/cpu/kernel_text.hpp"
-#include "backend/host/meaning.hpp"
+#include "backend/host/expand.hpp"
 #include "heddle/stream.hpp"
 #include "ptx/table.hpp"
 #include "support/every_form.hpp"
@@ -21,7 +20,6 @@ namespace {
 
 using host::Bits;
 using ptx::Form;
-using ptx::Modifier;
 using ptx::Opcode;
 using ptx::Type;
 
@@ -29,7 +27,7 @@ constexpr std::size_t samples = 512;
 
 bool is_floating(Type type) { return kind_of(type) == ptx::TypeKind::floating; }
 
-bool is_pair(Type type) { return type == Type::f16x2 || type == Type::bf16x2; }
+bool is_pair(Type type) { return name_of(type).ends_with("x2"); }
 
 Bits interesting(Type type, std::mt19937_64& random) {
   const int bits = bits_of(type);
@@ -55,17 +53,15 @@ Bits interesting(Type type, std::mt19937_64& random) {
 
 /// The computing forms that lowering does not take apart.
 std::vector<Form> plain_forms() {
-  const std::set expanded = {Opcode::addc, Opcode::subc, Opcode::madc,
-                             Opcode::dp4a, Opcode::dp2a, Opcode::set};
   std::vector<Form> forms;
   for (const Opcode opcode : ptx::all_opcodes()) {
-    if (opcode > Opcode::cvt || expanded.contains(opcode)) continue;
+    if (opcode > Opcode::cvt) continue;
     for (const Form& form : every_form(opcode)) {
-      const bool is_combined =
-          opcode == Opcode::setp && (ptx::row_of(form).roles.size() == 4 || is_pair(form.type()));
       const bool is_approximate =
           form.type() == Type::f32 && opcode >= Opcode::rsqrt && opcode <= Opcode::tanh;
-      if (!form.has(Modifier::cc) && !is_combined && !is_approximate && opcode != Opcode::lop3)
+      const bool is_scalar = form.vector_size() == 1 && form.type() != Type::b128;
+      if (!host::is_expanded(form) && is_scalar && !is_approximate && opcode != Opcode::lop3 &&
+          ptx::requirements_of(form).target <= 90)
         forms.push_back(form);
     }
   }
@@ -76,19 +72,19 @@ std::vector<Form> plain_forms() {
 std::string code_for(const Form& form, std::size_t f) {
   std::string text;
   std::vector<std::string> operands;
-  const std::vector<ptx::Role>& roles = ptx::row_of(form).roles;
+  const std::vector<const ptx::Role*> roles = roles_of(form);
   const auto place = [&](std::size_t row) {
     return fmt::format("[%data+{}]", (5 * f + row) * samples * 8);
   };
   for (std::size_t j = 0; j < roles.size(); ++j) {
-    const int bits = bits_of(roles[j].type_in(form));
+    const int bits = bits_of(roles[j]->type_in(form));
     operands.push_back(fmt::format("%b{}_{}", bits, j));
     if (j == 0) continue;
     text += fmt::format("ld.global.b64 %d0, {};", place(j));
     text += bits == 1 ? fmt::format("setp.ne.b64 {}, %d0, 0;", operands[j])
                       : fmt::format("cvt.u{}.u64 {}, %d0;", bits, operands[j]);
   }
-  const int bits = bits_of(roles[0].type_in(form));
+  const int bits = bits_of(roles[0]->type_in(form));
   return text + fmt::format("{} {}; {} st.global.b64 {}, %d0;\n", form.to_string(),
                             fmt::join(operands, ", "),
                             bits == 1 ? "selp.b64 %d0, 1, 0, %b1_0;"
@@ -105,9 +101,9 @@ void compare_with_meanings(const std::vector<Form>& forms, bool as_vectors) {
       "mad.wide.u32 %data, %i, 8, %data;\n";
   for (std::size_t f = 0; f < forms.size(); ++f) {
     body += code_for(forms[f], f);
-    const std::vector<ptx::Role>& roles = ptx::row_of(forms[f]).roles;
+    const std::vector<const ptx::Role*> roles = roles_of(forms[f]);
     for (std::size_t i = samples; i < roles.size() * samples; ++i) {
-      data[5 * f * samples + i] = interesting(roles[i / samples].type_in(forms[f]), random);
+      data[5 * f * samples + i] = interesting(roles[i / samples]->type_in(forms[f]), random);
     }
   }
   std::string text = kernel_with(body).ptx();

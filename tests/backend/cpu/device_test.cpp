@@ -158,10 +158,9 @@ TEST(Cpu, RefusesWhatItCannotRunByItsLine) {
   const auto load = [](const Program& program) {
     return Device::named("cpu").load(program).kernel("k");
   };
-  HEDDLE_EXPECT_ERROR(load(kernel_with("call f;", ".func f() { call f; }")), unsupported, "k.ptx:4",
-                      "'f' recursively");
+
   HEDDLE_EXPECT_ERROR(load(kernel_with("call f;", ".extern .func f();")), unsupported, "k.ptx:9",
-                      "outside the module");
+                      "'f', which is not defined");
   HEDDLE_EXPECT_ERROR(load(kernel_with(".shared .b8 s[49156]; st.shared.u8 [s], 0;")),
                       limit_exceeded, "k.ptx:9", "49156");
   HEDDLE_EXPECT_ERROR(load(kernel_with(".local .b8 l[999999999999];")), limit_exceeded,

@@ -17,8 +17,8 @@ namespace heddle::test {
 namespace {
 
 host::Code lower_first_kernel(const std::string& text) {
-  const ptx::Module module = ptx::parse(text);
-  return host::lower(module, host::lay_out(module, "k.ptx"), module.functions[0], "k.ptx");
+  const host::LinkedModule module(text, "k.ptx");
+  return host::lower(module, module.module().functions[0].name);
 }
 
 /// The different strides of the addresses that the kernel accesses.

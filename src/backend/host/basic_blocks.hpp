@@ -5,7 +5,7 @@
 
 #include "backend/host/code.hpp"
 
-namespace heddle::cpu {
+namespace heddle::host {
 
 /// Steps that run one after another. A barrier is a block of its own, and a warp step starts one,
 /// since threads may have to stop there.
@@ -13,10 +13,10 @@ struct BasicBlock {
   std::uint32_t first_step = 0;
   std::uint32_t end_step = 0;
   std::vector<std::uint32_t> successors;  ///< of a branch: for a true predicate, then a false one
-  std::vector<host::Register> live_in;    ///< in rising order
+  std::vector<Register> live_in;    ///< in rising order
 };
 
 /// The first is the kernel's entry.
-[[nodiscard]] std::vector<BasicBlock> find_basic_blocks(const host::Code& code);
+[[nodiscard]] std::vector<BasicBlock> find_basic_blocks(const Code& code);
 
-}  // namespace heddle::cpu
+}  // namespace heddle::host

@@ -1,16 +1,13 @@
-#include "backend/cpu/basic_blocks.hpp"
+#include "backend/host/basic_blocks.hpp"
 
 #include <utility>
 
-namespace heddle::cpu {
+namespace heddle::host {
 namespace {
-
-using host::Action;
-using host::Step;
 
 constexpr std::uint32_t nowhere = UINT32_MAX;
 
-std::vector<bool> find_leaders(const host::Code& code) {
+std::vector<bool> find_leaders(const Code& code) {
   std::vector<bool> leads(code.steps.size() + 1);
   leads[0] = true;
   for (std::size_t i = 0; i < code.steps.size(); ++i) {
@@ -35,28 +32,28 @@ std::vector<std::uint32_t> successors_of(const Step& last, std::uint32_t taken,
 }
 
 /// Walks back from each register's reads to its writes, so the work is that of the answer's size.
-void find_live_registers(const host::Code& code, std::vector<BasicBlock>& blocks) {
+void find_live_registers(const Code& code, std::vector<BasicBlock>& blocks) {
   const std::size_t count = code.register_bits.size();
   std::vector<std::vector<std::uint32_t>> readers(count);
   std::vector<std::vector<std::uint32_t>> writers(count);
   std::vector<std::vector<std::uint32_t>> predecessors(blocks.size());
   for (std::uint32_t b = 0; b < blocks.size(); ++b) {
     for (const std::uint32_t successor : blocks[b].successors) predecessors[successor].push_back(b);
-    const auto is_written = [&](host::Register reg) {
+    const auto is_written = [&](Register reg) {
       return !writers[reg].empty() && writers[reg].back() == b;
     };
     for (std::uint32_t i = blocks[b].first_step; i < blocks[b].end_step; ++i) {
-      for (const host::Source source : code.steps[i].sources) {
+      for (const Source source : code.steps[i].sources) {
         if (source.is_register && !is_written(source.reg())) readers[source.reg()].push_back(b);
       }
-      for (const host::Register reg : code.steps[i].results) {
+      for (const Register reg : code.steps[i].results) {
         if (!is_written(reg)) writers[reg].push_back(b);
       }
     }
   }
 
-  std::vector<host::Register> written(blocks.size(), nowhere);
-  for (host::Register reg = 0; reg < count; ++reg) {
+  std::vector<Register> written(blocks.size(), nowhere);
+  for (Register reg = 0; reg < count; ++reg) {
     for (const std::uint32_t b : writers[reg]) written[b] = reg;
     std::vector<std::uint32_t> work = std::move(readers[reg]);
     while (!work.empty()) {
@@ -73,7 +70,7 @@ void find_live_registers(const host::Code& code, std::vector<BasicBlock>& blocks
 
 }  // namespace
 
-std::vector<BasicBlock> find_basic_blocks(const host::Code& code) {
+std::vector<BasicBlock> find_basic_blocks(const Code& code) {
   const std::vector<bool> leads = find_leaders(code);
   std::vector<BasicBlock> blocks;
   std::vector<std::uint32_t> block_of(code.steps.size());
@@ -90,4 +87,4 @@ std::vector<BasicBlock> find_basic_blocks(const host::Code& code) {
   return blocks;
 }
 
-}  // namespace heddle::cpu
+}  // namespace heddle::host

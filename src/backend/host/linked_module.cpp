@@ -1,0 +1,166 @@
+#include "backend/host/linked_module.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "backend/host/code.hpp"
+#include "base/fail.hpp"
+#include "base/rounding.hpp"
+
+namespace heddle::host {
+namespace {
+
+bool is_defined_here(const ptx::Variable& variable) {
+  return variable.linkage != ptx::Linkage::external &&
+         (variable.space == ptx::Space::global || variable.space == ptx::Space::constant);
+}
+
+}  // namespace
+
+std::uint64_t place_after(std::uint64_t& end, const ptx::Variable& variable) {
+  const std::uint64_t offset = round_up(end, variable.effective_alignment());
+  // Capped far above every limit, so that a sum of absurd sizes cannot wrap.
+  end = std::min(offset + variable.size(), std::uint64_t{1} << 60);
+  return offset;
+}
+
+Bits bits_as(const ptx::Immediate& number, ptx::Type type) {
+  using Kind = ptx::Immediate::Kind;
+  if (type == ptx::Type::pred) return Bits{number.bits != 0};
+  if (kind_of(type) != ptx::TypeKind::floating || type == ptx::Type::f32x2) return number.bits & low_bits(bits_of(type));
+  if (number.kind == Kind::integer) {
+    return format_of(type).encode(static_cast<double>(static_cast<std::int64_t>(number.bits)));
+  }
+  const ptx::Type own = number.kind == Kind::f32 ? ptx::Type::f32 : ptx::Type::f64;
+  return own == type ? number.bits : format_of(type).encode(format_of(own).decode(number.bits));
+}
+
+template <class Visit>
+void LinkedModule::for_each_variable(Visit visit) const {
+  for (const ptx::Variable& variable : module().variables) {
+    if (is_defined_here(variable)) visit(variable, nullptr);
+  }
+  for (const ptx::Function& function : module().functions) {
+    for (const ptx::Variable& variable : function.variables) {
+      if (is_defined_here(variable)) visit(variable, &function);
+    }
+  }
+}
+
+LinkedModule::LinkedModule(std::string_view text, std::string file)
+    : file_(std::move(file)), parsed_(ptx::parse_partly(text, file_)) {
+  for (const ptx::Variable& variable : module().variables) variables_[variable.name] = &variable;
+  for (const ptx::Function& function : module().functions) {
+    const ptx::Function*& known = functions_[function.name];
+    if (known == nullptr || function.has_body) known = &function;
+  }
+  for_each_variable([&](const ptx::Variable& variable, const ptx::Function*) { lay_out(variable); });
+  for (const ptx::Function& function : module().functions) {
+    for (const ptx::Statement& statement : function.body) {
+      const auto* instruction = std::get_if<ptx::Instruction>(&statement);
+      if (instruction == nullptr || instruction->form.opcode() == ptx::Opcode::call) continue;
+      for (const ptx::Operand& operand : instruction->operands) {
+        if (const auto* symbol = std::get_if<ptx::Symbol>(&operand)) note_address(symbol->name);
+      }
+    }
+  }
+}
+
+void LinkedModule::lay_out(const ptx::Variable& variable) {
+  constexpr std::uint64_t most_constant_bytes = std::uint64_t{64} * 1024;
+  const bool global = variable.space == ptx::Space::global;
+  layout_.offsets[&variable] =
+      place_after(global ? layout_.global_bytes : layout_.constant_bytes, variable);
+  if (layout_.constant_bytes > most_constant_bytes) {
+    fail(ErrorCode::limit_exceeded,
+         fmt::format("'{}' brings constant memory to {} bytes, over the limit of {}", variable.name,
+                     layout_.constant_bytes, most_constant_bytes),
+         {.location = Location(file_, variable.position.line, variable.position.column)});
+  }
+  for (const auto& value : variable.initial_values) {
+    if (const auto* address = std::get_if<ptx::InitialAddress>(&value))
+      note_address(address->symbol.name);
+  }
+}
+
+void LinkedModule::note_address(std::string_view name) {
+  const ptx::Function* named = function(name);
+  if (named == nullptr || layout_.function_offsets.contains(named->name)) return;
+  // Even, since C++ marks a pointer to a virtual member by its lowest bit.
+  layout_.function_offsets[named->name] = place_after(layout_.global_bytes, {.type = ptx::Type::b64});
+  addressed_.push_back(named);
+}
+
+const InputError* LinkedModule::fault_of(const ptx::Function& function) const {
+  const auto fault = parsed_.faults.find(function.name);
+  return fault == parsed_.faults.end() ? nullptr : &fault->second;
+}
+
+const ptx::Function* LinkedModule::function(std::string_view name) const {
+  const auto found = functions_.find(name);
+  if (found == functions_.end()) return nullptr;
+  const auto original = functions_.find(found->second->alias_of);
+  return original == functions_.end() ? found->second : original->second;
+}
+
+const ptx::Variable* LinkedModule::variable(std::string_view name,
+                                            const ptx::Function* scope) const {
+  if (scope != nullptr) {
+    for (const auto* list : {&scope->variables, &scope->parameters, &scope->results}) {
+      const auto own = std::ranges::find(*list, name, &ptx::Variable::name);
+      if (own != list->end()) return &*own;
+    }
+  }
+  const auto found = variables_.find(name);
+  return found == variables_.end() ? nullptr : found->second;
+}
+
+std::vector<const ptx::Function*> LinkedModule::targets_of(const ptx::CallParts& call,
+                                                           const ptx::Function& caller) const {
+  const ptx::Names names{caller, [&](const std::string& name) { return variable(name, &caller); },
+                         [&](const std::string& name) { return function(name); }};
+  if (const auto* name = std::get_if<ptx::Symbol>(call.callee)) return {function(name->name)};
+  std::vector<const ptx::Function*> targets;
+  std::ranges::copy_if(addressed_, std::back_inserter(targets), [&](const ptx::Function* callee) {
+    return call_fits(call, *callee, names);
+  });
+  return targets;
+}
+
+void LinkedModule::initialise_variables(std::uint64_t globals, std::uint64_t constants) const {
+  const auto address_of = [&](const ptx::Variable& variable, bool generic) -> Bits {
+    const auto offset = layout_.offsets.find(&variable);
+    if (offset == layout_.offsets.end()) {
+      fail(ErrorCode::unsupported,
+           fmt::format("a variable starts as the address of '{}', which is not global or constant "
+                       "memory of this module",
+                       variable.name),
+           {.location = Location(file_, variable.position.line, variable.position.column)});
+    }
+    const bool global = variable.space == ptx::Space::global;
+    return (global ? globals : generic ? constants : window_start) + offset->second;
+  };
+  const auto value_of = [&](const ptx::InitialAddress& address, const ptx::Function* scope) {
+    const ptx::Variable* named = variable(address.symbol.name, scope);
+    const Bits whole =
+        address.symbol.offset +
+        (named != nullptr ? address_of(*named, address.generic)
+                          : globals + layout_.function_offsets.at(function(address.symbol.name)->name));
+    return address.byte ? whole >> (8 * *address.byte) & 0xff : whole;
+  };
+
+  for_each_variable([&](const ptx::Variable& variable, const ptx::Function* scope) {
+    auto* next = reinterpret_cast<std::byte*>(address_of(variable, true));
+    for (const auto& value : variable.initial_values) {
+      const auto* number = std::get_if<ptx::Immediate>(&value);
+      const Bits bits = number != nullptr ? bits_as(*number, variable.type)
+                                          : value_of(std::get<ptx::InitialAddress>(value), scope);
+      std::memcpy(next, &bits, std::min<std::size_t>(size_of(variable.type), sizeof bits));
+      next += size_of(variable.type);
+    }
+  });
+}
+
+}  // namespace heddle::host
