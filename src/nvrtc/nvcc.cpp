@@ -125,7 +125,7 @@ class Command {
     if (request_.headers.empty() && !contains(file.native(), "\"") &&
         fs::is_regular_file(file, ignored)) {
       std::string text = read(file).value_or("");
-      remove_byte_order_mark(text);
+      tidy_text(text);
       if (text == request_.source) return fmt::format("#include \"{}\"\n", file.string());
     }
     words_.insert(words_.end(), {"-Xcompiler", "-iquote" + folder(file.parent_path())});

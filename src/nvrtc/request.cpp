@@ -88,20 +88,25 @@ Request make_request(std::string source, CudaOptions options) {
   for (const std::string& word : request.options) check_word(word, "an option");
 
   refuse_binary(request.source, request.file);
-  remove_byte_order_mark(request.source);
+  tidy_text(request.source);
   for (auto& [name, text] : request.headers) {
     check_word(name, "a header's name");
     refuse_binary(text, name);
-    remove_byte_order_mark(text);
+    tidy_text(text);
   }
   return request;
 }
 
-bool remove_byte_order_mark(std::string& text) {
+bool tidy_text(std::string& text) {
   constexpr std::string_view mark = "\xEF\xBB\xBF";
-  if (!text.starts_with(mark)) return false;
-  text.erase(0, mark.size());
-  return true;
+  bool has_changed = text.starts_with(mark);
+  if (has_changed) text.erase(0, mark.size());
+  for (std::size_t at = text.find('\r'); at != npos; at = text.find('\r', at + 1)) {
+    if (text[at + 1] == '\n') continue;
+    text[at] = '\n';
+    has_changed = true;
+  }
+  return has_changed;
 }
 
 void refuse_binary(std::string_view text, const std::string& file) {

@@ -8,6 +8,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/disk_cache.hpp"
+#include "base/fail.hpp"
 #include "nvrtc/directives.hpp"
 #include "nvrtc/standard_headers.hpp"
 
@@ -39,7 +40,7 @@ class Scan {
       for (const auto& [name, text] : standard_headers()) pending_.push_back({{name}, ""});
       follow_pending();
     }
-    replace_marked_files();
+    replace_tidied_files();
     found_.digest = state_.digest();
     return std::move(found_);
   }
@@ -109,7 +110,7 @@ class Scan {
       return {};
     }
     state_.add(*text);
-    if (remove_byte_order_mark(*text)) marked_.insert(file);
+    if (tidy_text(*text)) tidied_.insert(file);
     add_text(*text, file);
     texts_[file] = std::move(*text);
     return file;
@@ -136,12 +137,19 @@ class Scan {
 
   /// An in-memory header answers to its name wherever that is used, so the name must have one
   /// meaning. It forwards to the full path, which keeps `#pragma once` and relative names right.
-  void replace_marked_files() {
+  void replace_tidied_files() {
     for (const auto& [name, files] : meanings_) {
-      const fs::path& file = *files.begin();
-      if (files.size() > 1 || !marked_.contains(file)) continue;
-      found_.replacements[name] = "#include \"" + file.string() + "\"\n";
-      found_.replacements[file] = texts_[file];
+      for (const fs::path& file : files) {
+        if (!tidied_.contains(file)) continue;
+        if (files.size() > 1) {
+          fail(ErrorCode::invalid_source,
+               "a header with a byte order mark or CR line ends cannot share its name, '" + name +
+                   "', with another",
+               {.location = Location(file), .remedy = "Save it as plain UTF-8 with LF or CRLF."});
+        }
+        found_.replacements[name] = "#include \"" + file.string() + "\"\n";
+        found_.replacements[file] = texts_[file];
+      }
     }
   }
 
@@ -151,7 +159,7 @@ class Scan {
   CacheKey state_{"includes"};
   std::vector<Inclusion> pending_;
   std::map<fs::path, std::string> texts_;
-  std::set<fs::path> marked_;  // files with a byte order mark
+  std::set<fs::path> tidied_;
   std::map<std::string, std::set<fs::path>> meanings_;
   bool reaches_toolkit_ = false;
 };

@@ -132,7 +132,7 @@ TEST_F(Nvrtc, AssemblesOnlyForARealArchitecture) {
   EXPECT_EQ(value_after("#define VALUE __CUDA_ARCH__", {.options = {"-arch", "sm_90"}}), 900);
 }
 
-TEST_F(Nvrtc, ReadsByteOrderMarksAndRefusesNul) {
+TEST_F(Nvrtc, ReadsByteOrderMarksAndEachLineEndButRefusesNul) {
   const std::string mark = "\xEF\xBB\xBF";
   put("sub/outer.h", mark + "#pragma once\r\n#include \"inner.h\"\r\nconstexpr int outer = 20;");
   put("sub/inner.h", mark + "constexpr int inner = 300; // \xE9");
