@@ -106,15 +106,32 @@ require_venv() {
   touch "$venv/complete"
 }
 
-install_nvcc() {
-  local folder=$root/build/nvidia
-  [[ ! -e $folder/complete ]] || return 0
-  require_venv
-  say "installing NVIDIA's CUDA 13.0 compiler, under NVIDIA's licence, with pip in $folder"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps --upgrade \
-    --target "$folder" nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-nvvm==13.0.88 \
-    nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 >&2
-  touch "$folder/complete"
+# install_nvidia WHAT: `NVRTC`, or `nvcc and NVRTC`, with the headers that they need.
+install_nvidia() {
+  local folder=$root/build/nvidia pip=(python3 -m pip)
+  local packages=(nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88
+    nvidia-cuda-cccl==13.0.85)
+  # pip replaces the whole folder, so an nvcc that is there has to be asked for again.
+  if [[ $1 == nvcc* || -e $folder/nvidia/cu13/bin/nvcc ]]; then
+    packages+=(nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88)
+  fi
+  [[ $(cat "$folder/complete" 2>/dev/null) != "${packages[*]}" ]] || return 0
+  if ! "${pip[@]}" --version &>/dev/null; then
+    require python3-venv
+    require_venv
+    pip=("$venv/bin/pip")
+  fi
+  say "installing NVIDIA's $1 (CUDA 13.0), under NVIDIA's licence, with pip in $folder"
+  PIP_ROOT_USER_ACTION=ignore PIP_REQUIRE_VIRTUALENV=0 "${pip[@]}" install --quiet \
+    --disable-pip-version-check --no-deps --upgrade --target "$folder" "${packages[@]}" >&2 || return
+  echo "${packages[*]}" >"$folder/complete"
+}
+
+# require_nvrtc HEDDLE: that program knows where to look, and looks in build/nvidia too.
+require_nvrtc() {
+  [[ -z ${HEDDLE_NVRTC:-} && $("$1" devices --json) == *'"nvrtc":{"available":false'* ]] || return 0
+  say "NVRTC was not found"
+  (install_nvidia NVRTC) || say "going on without NVRTC: CUDA C++ cannot be compiled"
 }
 
 # require_peer FOLDER PACKAGE: an OpenCL runtime from conda-forge, in an environment of its own.
