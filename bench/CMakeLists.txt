@@ -15,6 +15,10 @@ target_link_libraries(bench_heddle PRIVATE bench_worker heddle)
 target_compile_definitions(bench_heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
 heddle_strict(bench_heddle)
 
+add_executable(bench_cached cached_start.cpp)
+target_link_libraries(bench_cached PRIVATE heddle)
+heddle_strict(bench_cached)
+
 if(OpenCL_FOUND AND HEDDLE_OPENCL_HPP_DIR)
   add_executable(bench_opencl opencl_side.cpp)
   target_include_directories(bench_opencl SYSTEM PRIVATE ${HEDDLE_OPENCL_HPP_DIR})
