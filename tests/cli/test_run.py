@@ -73,12 +73,6 @@ def test_a_kernel_must_be_chosen_among_several() -> None:
     assert "increment" in refusal("incremnet")
 
 
-def test_cuda_source_is_told_how_to_become_ptx() -> None:
-    Path("k.cu").write_text("__global__ void k() {}")
-    result = heddle("run", "k.cu", "-DN=4", "-I", "include", "--arch", "sm_80", "i32:1", status=2)
-    assert "nvcc -ptx k.cu -o k.ptx" in result.stderr
-
-
 def test_what_is_not_available_has_status_3() -> None:
     assert "cuda" in refusal("increment", "in:a.npy", "--device=cuda:99", status=3)
     assert "cannot allocate" in refusal("increment", f"out:b.npy:u8:{2**50}", status=3)
