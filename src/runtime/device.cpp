@@ -20,7 +20,8 @@ void* Device::native_handle() const { return device_->native_handle(); }
 
 Module Device::load(const Program& program, const LoadOptions& options) const {
   ptx::Outline outline = ptx::outline(program.ptx(), program.file());
-  if (outline.address_size != 64) {
+  // NVIDIA's driver judges that for itself.
+  if (outline.address_size != 64 && info().driver_version == 0) {
     fail(ErrorCode::unsupported, "only PTX with 64-bit addresses can be run",
          {.location = Location(program.file()), .remedy = "Declare '.address_size 64'."});
   }

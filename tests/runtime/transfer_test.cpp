@@ -90,6 +90,14 @@ TEST_P(Transfers, LargeOnesAreSplitWithoutSeams) {
   EXPECT_TRUE(stream().download(inner) == counting(inner.size()));
 }
 
+TEST_P(Transfers, ALargeBatchOfMatricesIsTransposed) {
+  const View from =
+      stream().upload(counting(std::size_t{3} * 301 * 333)).reshape({3, 301, 333}).transpose(1, 2);
+  const Buffer<int> to(device(), from.shape());
+  stream().copy(from, to);
+  EXPECT_TRUE(stream().download(to) == positions(from.shape(), from.strides(), 0));
+}
+
 TEST_P(Transfers, ManyUploadsKeepTheirOwnData) {
   const Buffer<int> out(device(), {2500, 2});
   for (int i = 0; i < 2500; ++i)

@@ -86,33 +86,53 @@ class CopyTask final : public Transfer {
   [[nodiscard]] std::string title() const override { return "a copy"; }
 
  private:
+  [[nodiscard]] Axis axis(std::size_t index) const {
+    return index < copy_.axes.size() ? copy_.axes[index] : Axis{1, 0, 0};
+  }
+
   void write(std::size_t begin, std::size_t end) const override {
     const std::size_t run_bytes = copy_.run_bytes;
-    const Axis inner = copy_.axes.empty() ? Axis{1, 0, 0} : copy_.axes.front();
-    auto* const copy_some = choose_copy_runs(run_bytes);
-    std::byte* const to_start = pointer_to(copy_.to);
-    const std::byte* const from_start = pointer_to(copy_.from);
+    const std::size_t row_runs = axis(0).extent;
     while (begin < end) {
       const std::size_t run = begin / run_bytes;
       const std::size_t skipped = begin % run_bytes;
-      std::byte* to = to_start + skipped;
-      const std::byte* from = from_start + skipped;
+      std::byte* to = pointer_to(copy_.to) + skipped;
+      const std::byte* from = pointer_to(copy_.from) + skipped;
       std::size_t rest = run;
-      for (const Axis& axis : copy_.axes) {
-        to += rest % axis.extent * axis.to_stride;
-        from += rest % axis.extent * axis.from_stride;
-        rest /= axis.extent;
+      for (const Axis& each : copy_.axes) {
+        to += rest % each.extent * each.to_stride;
+        from += rest % each.extent * each.from_stride;
+        rest /= each.extent;
       }
 
-      if (skipped != 0 || end - begin < run_bytes) {
+      const std::size_t whole_runs = (end - begin) / run_bytes;
+      if (skipped != 0 || whole_runs == 0) {
         const std::size_t bytes = std::min(run_bytes - skipped, end - begin);
         std::memcpy(to, from, bytes);
         begin += bytes;
-      } else {
-        const std::size_t runs =
-            std::min(inner.extent - run % inner.extent, (end - begin) / run_bytes);
-        copy_some(to, from, {runs, inner.from_stride, inner.to_stride}, run_bytes);
-        begin += runs * run_bytes;
+        continue;
+      }
+      const std::size_t columns = std::min(row_runs - run % row_runs, whole_runs);
+      const std::size_t rows_left = axis(1).extent - run / row_runs % axis(1).extent;
+      const std::size_t rows = columns < row_runs ? 1 : std::min(rows_left, whole_runs / row_runs);
+      copy_rows(to, from, rows, columns);
+      begin += rows * columns * run_bytes;
+    }
+  }
+
+  void copy_rows(std::byte* to, const std::byte* from, std::size_t rows,
+                 std::size_t columns) const {
+    const Axis inner = axis(0);
+    const Axis outer = axis(1);
+    auto* const copy_some = choose_copy_runs(copy_.run_bytes);
+    // A transpose goes by narrow strips, so that it uses all of each cache line that it reads.
+    const std::size_t strip = rows > 1 && outer.from_stride < inner.from_stride ? 16 : columns;
+    for (std::size_t column = 0; column < columns; column += strip) {
+      const Axis part = {std::min(strip, columns - column), inner.from_stride, inner.to_stride};
+      for (std::size_t row = 0; row < rows; ++row) {
+        copy_some(to + row * outer.to_stride + column * inner.to_stride,
+                  from + row * outer.from_stride + column * inner.from_stride, part,
+                  copy_.run_bytes);
       }
     }
   }

@@ -17,6 +17,12 @@ TEST_F(FakeGpu, TakesACubinAndElseThePtx) {
             (std::vector<std::string>{"a cubin", "a cubin for another GPU", ptx}));
 }
 
+TEST_F(FakeGpu, LeavesTheAddressSizeToTheDriver) {
+  const Program program(".version 7.0\n.target sm_75\n.entry k() { ret; }");
+  EXPECT_EQ(Device::best().load(program).kernel("k").name(), "k");
+  HEDDLE_EXPECT_ERROR(Device::named("cpu").load(program), unsupported, ".address_size 64");
+}
+
 TEST_F(FakeGpu, OptsInToLargeSharedMemoryOnlyWhereItIsNeeded) {
   gpu.kernel_shared_bytes = 1000;
   const Stream stream(Device::best());
