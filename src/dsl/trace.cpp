@@ -28,8 +28,6 @@ Value take_parameter(Tracer& tracer, std::string_view name, ParameterType parame
   return parameter.is_pointer ? tracer.compute(Type::u64, "cvta.to.global.u64", {value}) : value;
 }
 
-}  // namespace
-
 ptx::Module trace_module(const KernelDefinition& kernel, const TraceOptions& options) {
   ptx::Builder module({.version = options.version, .target = options.target});
   Tracer tracer(module, kernel.name, options.line_info, kernel.site);
@@ -48,6 +46,16 @@ ptx::Module trace_module(const KernelDefinition& kernel, const TraceOptions& opt
   tracer.trace_block([&] { kernel.body(arguments); });
   tracer.emit("ret");
   return module.finish(kernel.site);
+}
+
+}  // namespace
+
+std::string trace_kernel(const KernelDefinition& kernel, const TraceOptions& options,
+                         ptx::Builder* module) {
+  const ptx::Module traced = trace_module(kernel, options);
+  if (module == nullptr) return ptx::print(traced);
+  module->add(traced, kernel.site);
+  return {};
 }
 
 }  // namespace heddle::detail

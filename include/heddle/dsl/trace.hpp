@@ -59,23 +59,25 @@ struct KernelDefinition {
   CallSite site;
 };
 
-/// A module of that one kernel.
-[[nodiscard]] ptx::Module trace_module(const KernelDefinition& kernel, const TraceOptions& options);
+/// Adds the kernel to `module`; or with none, gives the text of a module of its own. No
+/// `ptx::Module` is returned, since its destructor is slow to compile.
+std::string trace_kernel(const KernelDefinition& kernel, const TraceOptions& options,
+                         ptx::Builder* module);
 
 template <class... P>
 struct ParameterList {
   using Result = KernelProgram<typename Parameter<P>::Passed...>;
 
   template <class F>
-  static ptx::Module trace(std::string_view name, F& function, std::span<const std::string> names,
-                           const TraceOptions& options, CallSite site) {
+  static std::string trace(std::string_view name, F& function, std::span<const std::string> names,
+                           const TraceOptions& options, ptx::Builder* module, CallSite site) {
     const std::array<ParameterType, sizeof...(P)> types{Parameter<P>::type...};
     const auto body = [&]([[maybe_unused]] std::span<const Value> values) {
       [&]<std::size_t... I>(std::index_sequence<I...>) {
         function(Parameter<P>::from(values[I])...);
       }(std::index_sequence_for<P...>());
     };
-    return trace_module({name, types, names, body, site}, options);
+    return trace_kernel({name, types, names, body, site}, options, module);
   }
 };
 
@@ -107,7 +109,7 @@ template <detail::KernelFunction F>
 [[nodiscard]] typename detail::ParametersOf<F>::Result trace(
     std::string_view name, F&& function, const std::vector<std::string>& names = {},
     const TraceOptions& options = {}, CallSite site = CallSite::here()) {
-  return {ptx::print(detail::ParametersOf<F>::trace(name, function, names, options, site)),
+  return {detail::ParametersOf<F>::trace(name, function, names, options, nullptr, site),
           std::string(name)};
 }
 
@@ -117,7 +119,7 @@ template <detail::KernelFunction F>
 void trace_into(ptx::Builder& module, std::string_view name, F&& function,
                 const std::vector<std::string>& names = {}, const TraceOptions& options = {},
                 CallSite site = CallSite::here()) {
-  module.add(detail::ParametersOf<F>::trace(name, function, names, options, site), site);
+  detail::ParametersOf<F>::trace(name, function, names, options, &module, site);
 }
 
 }  // namespace heddle
