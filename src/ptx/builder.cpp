@@ -42,6 +42,7 @@ RegisterDeclaration register_family(Type type) {
   if (type == Type::pred) return {"%p", type, 0};
   if (type == Type::f32) return {"%f", type, 0};
   if (type == Type::f64) return {"%fd", type, 0};
+  if (bits_of(type) == 128) return {"%rq", type, 0};
   switch (bits_of(type)) {
     case 8: return {"%rc", Type::b8, 0};
     case 16: return {"%rs", Type::b16, 0};

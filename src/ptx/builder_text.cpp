@@ -34,11 +34,12 @@ Function parse_alone(std::string_view text, std::span<const TextOperand> operand
     const int line = std::clamp(error.location().line - lines_before, 1, last);
     refuse(fmt::format("in line {} of this PTX: {}", line, error.cause()), site);
   }
-  if (module.functions.size() != 1 || !module.variables.empty() ||
-      !module.functions.front().variables.empty()) {
+  Function& parsed = module.functions.front();
+  if (module.functions.size() != 1 || !module.variables.empty() || !parsed.variables.empty() ||
+      !parsed.branch_targets.empty() || !parsed.call_targets.empty()) {
     refuse("this PTX may declare only registers and labels", site);
   }
-  return std::move(module.functions.front());
+  return std::move(parsed);
 }
 
 /// Calls `visit` with each register and label in `part`.
@@ -48,6 +49,8 @@ void for_each_name(Part& part, const Visit& visit) {
     visit(part);
   } else if constexpr (std::same_as<Part, Negated>) {
     visit(part.predicate);
+  } else if constexpr (std::same_as<Part, Selection>) {
+    visit(part.whole);
   } else if constexpr (std::same_as<Part, Address>) {
     for_each_name(part.base, visit);
   } else if constexpr (std::same_as<Part, Group>) {
@@ -58,7 +61,7 @@ void for_each_name(Part& part, const Visit& visit) {
 }
 
 void check_writes(Instruction& instruction, std::span<const TextOperand> operands, CallSite site) {
-  const auto roles = roles_for(row_of(instruction.form), instruction.operands.size());
+  const auto roles = roles_of(instruction.form, instruction.operands.size());
   for (std::size_t i = 0; i < roles.size(); ++i) {
     if (!roles[i]->written) continue;
     for_each_name(instruction.operands[i], [&](Register& reg) {

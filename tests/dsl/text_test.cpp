@@ -119,6 +119,20 @@ TEST_P(Dsl, RawPtxTakesOperandsOfEveryKind) {
   EXPECT_THAT(run<int>(5, {.block = {1}}, kernel), testing::ElementsAre(-56, 1, 6, 7, 8));
 }
 
+TEST_P(Dsl, RawPtxMayHaveSelectorsVectorsAndWideRegisters) {
+  const auto traced = [](Int t) {
+    Var<int> result;
+    inline_ptx(R"(.reg .v2 .b64 pair; .reg .b128 wide;
+                  cvt.u64.u32 pair.x, %1; mov.b64 pair.y, 0;
+                  mov.b128 wide, {pair.y, pair.x}; mov.b128 {pair.x, pair.y}, wide;
+                  cvt.u32.u64 %0, pair.y;
+                  vadd.s32.s32.s32 %0, %0, %2.b1;)",
+               result, t, t << 9);
+    return Int(result);
+  };
+  expect_each_thread(traced, [](int t) { return 3 * t; });
+}
+
 TEST(RawPtx, IsCheckedAndCannotLeaveItsPlace) {
   const auto refused = [](const char* cause, const char* text) {
     expect_refused(cause, [&](P p) {
@@ -136,6 +150,8 @@ TEST(RawPtx, IsCheckedAndCannotLeaveItsPlace) {
   refused("in line 1", "ret; /*");
   refused("only registers and labels", "} .entry other() {");
   refused("only registers and labels", ".shared .b8 cell;");
+  refused("only registers and labels", "list: .branchtargets one; brx.idx %1, list; one:");
+  refused("writes %1", "vadd.s32.s32.s32 %1.b0, %1, %1, %1;");
   EXPECT_EQ(target_of([](P) { inline_ptx("nanosleep.u32 %0;", 5); }), 70);
 }
 

@@ -227,6 +227,16 @@ TEST_P(Dsl, ALockFromAcquireAndReleaseGuardsPlainAccesses) {
   EXPECT_THAT(run<int>(2, {.grid = {4}, .block = {40}}, kernel), ElementsAre(0, 160));
 }
 
+TEST(Together, KernelsStayOnTheVectorPath) {
+  const auto program = trace("k", [](Ptr<float> p) {
+    atomic_max(p, sin(shuffle_xor(p[thread_index().x], 1)));
+    grid_barrier();
+    device_printf("%d", barrier_count(warp_any(p[0] > 0)));
+  });
+  const Device cpu = Device::named("cpu");
+  EXPECT_EQ(cpu.load(program).prepare({64}).path, cpu.load(trace("k", [] {})).prepare({64}).path);
+}
+
 TEST(Together, OrdersAndScopesReachTheInstructions) {
   using enum MemoryOrder;
   using enum MemoryScope;
