@@ -43,12 +43,12 @@ auto read_member(const Pointer& pointer, CallSite site) {
 /// `offsetof`, for a pointer to a member.
 template <class T, class Member, class Owner>
 std::int64_t offset_in(Member Owner::* member) {
-  union Storage {
-    Storage() {}
+  union Unmade {
+    Unmade() {}
     T object;
-  } storage;
-  return reinterpret_cast<const std::byte*>(&(storage.object.*member)) -
-         reinterpret_cast<const std::byte*>(&storage);
+  } unmade;
+  return reinterpret_cast<const std::byte*>(&(unmade.object.*member)) -
+         reinterpret_cast<const std::byte*>(&unmade);
 }
 
 }  // namespace detail
