@@ -47,7 +47,7 @@ TEST_P(Atomics, EachTypeScopeAndOrderGivesTheSerialResult) {
     expected.shorts[v % 2] += static_cast<std::uint16_t>(v >> 8);
     expected.bytes[v % 4] += static_cast<std::uint8_t>(v >> 8);
   }
-  with_builds({debug_build, newer_build}, [&] {
+  with_builds({large_debug_build, newer_build}, [&] {
     const Buffer out = zeros<Summary>(1);
     run("summarise", {.grid = {6}, .block = {50}}, {stream().upload(x), out});
     EXPECT_EQ(stream().download(out)[0].fields(), expected.fields());
@@ -55,7 +55,7 @@ TEST_P(Atomics, EachTypeScopeAndOrderGivesTheSerialResult) {
 }
 
 TEST_P(Atomics, EveryThreadGetsEachKindOfLock) {
-  with_builds({debug_build}, [&] {
+  with_builds({large_debug_build}, [&] {
     for (const char* name : {"spin_lock", "ticket_lock", "waiting_lock", "semaphore_lock"}) {
       const Buffer counts = zeros(2);
       run(name, {.grid = {3}, .block = {40}}, {zeros(2), counts});

@@ -17,6 +17,7 @@ bool CudaKernels::use(const Build& build) {
     const std::string number = build.architecture.substr(build.architecture.find('_') + 1);
     if (std::stoi(number) > 10 * own.major + own.minor) return false;
   }
+  if (build.is_slow_to_compile && GetParam().label == "cpu" && !is_full_suite()) return false;
   build_ = build;
   module_.reset();
   return true;

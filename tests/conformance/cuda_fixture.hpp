@@ -18,9 +18,11 @@ namespace heddle::test {
 struct Build {
   std::string architecture;  ///< empty for the device's own
   std::string option;
+  bool is_slow_to_compile = false;  ///< so only the full suite gives it to the JIT
 };
 
 inline const Build debug_build = {.option = "-G"};
+inline const Build large_debug_build = {.option = "-G", .is_slow_to_compile = true};
 inline const Build newer_build = {.architecture = "compute_100"};
 
 /// The same for each count.

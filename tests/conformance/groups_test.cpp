@@ -59,11 +59,14 @@ HEDDLE_TEST_ON_EVERY_DEVICE(Groups);
 
 TEST_P(Groups, TilesReduceScanShuffleAndVote) {
   const Numbers x = random_numbers(128);
-  with_builds({debug_build, newer_build}, [&] {
+  with_builds({large_debug_build, newer_build}, [&] {
     for (const std::size_t size : {4, 32, 64}) {
       const Buffer out = zeros(8 * x.size());
-      run("tiles_of_" + std::to_string(size), {.grid = {1}, .block = {16, 4, 2}},
-          {stream().upload(x), out});
+      const std::string name = "tiles_of_" + std::to_string(size);
+      const LaunchShape shape = {.grid = {1}, .block = {16, 4, 2}};
+      // In a tile of several warps, one lane spins while the others wait for it at __syncwarp.
+      size > 32 ? run_generally(name, shape, {stream().upload(x), out})
+                : run(name, shape, {stream().upload(x), out});
       EXPECT_EQ(stream().download(out), collectives(x, [&](std::size_t t) { return t / size; }))
           << size;
     }

@@ -20,6 +20,12 @@ std::string name_of(Inputs inputs) {
 
 std::string place_of(const Batch& batch) { return batch.cases().front().rows.front().place; }
 
+/// Whether compilers do much with these instructions' constants. A kernel for each is slow to
+/// build.
+bool is_specialised(const std::string& chapter) {
+  return chapter == "integer" || chapter == "logic";
+}
+
 class Instructions : public OnEveryDevice {
  protected:
   void check_chapter(const std::string& chapter) {
@@ -29,6 +35,7 @@ class Instructions : public OnEveryDevice {
     const int newest = 10 * info.compute_capability.major + info.compute_capability.minor;
     if (on_gpu()) std::erase_if(cases, [&](const Case& c) { return c.target > newest; });
     for (const Inputs inputs : {Inputs::varying, Inputs::uniform, Inputs::constant}) {
+      if (inputs == Inputs::constant && !is_full_suite() && !is_specialised(chapter)) continue;
       for (const Batch& batch : batches_of(cases, inputs))
         batch.cases().front().fails ? expect_failure(batch) : check(batch);
       if (HasFailure()) break;  // the other ways would mostly say the same

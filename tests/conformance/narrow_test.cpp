@@ -11,9 +11,6 @@
 namespace heddle::test {
 namespace {
 
-const Build old_target = {.architecture = "compute_75"};
-const Build new_target = {.architecture = "compute_90"};
-
 struct Format {
   int precision;
   int lowest_exponent;  ///< of a normal number
@@ -56,11 +53,19 @@ class Narrow : public CudaKernels {
  protected:
   Narrow() : CudaKernels("narrow.cu") {}
 
+  void for_both_targets(const std::function<void()>& checks) {
+    if (device().info().compute_capability.major < 8) GTEST_SKIP() << "No GPU: of sm_80 or newer";
+    for (const char* target : {"compute_80", "compute_90"}) {
+      SCOPED_TRACE(target);
+      if (use({.architecture = target})) checks();
+    }
+  }
+
   template <class In>
   void check(const std::string& name, const std::vector<In>& x, std::uint32_t threads,
              const std::vector<double>& expected) {
     const std::size_t results = expected.size() / threads;
-    with_builds({old_target, new_target}, [&] {
+    for_both_targets([&] {
       const Buffer out = zeros<float>(expected.size());
       run(name, {.grid = {threads / 128}, .block = {128}}, {stream().upload(x), out});
       const std::vector found = stream().download(out);
@@ -151,7 +156,7 @@ TEST_P(Narrow, PackedIntegersAreWorkedOnLaneByLane) {
          distances / 65536 + distances % 65536,
          by_lane<std::int8_t>(w, [](int a, int b, int) { return a > b ? -1 : 0; })});
   }
-  with_builds({old_target, new_target}, [&] {
+  for_both_targets([&] {
     const Buffer out = zeros(expected.size());
     run("packed_integers", {.grid = {8}, .block = {128}}, {stream().upload(x), out});
     EXPECT_EQ(stream().download(out), expected);
