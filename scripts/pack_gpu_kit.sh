@@ -7,19 +7,21 @@ scripts=$(dirname "$0")
 limit_mib=50
 
 rm -rf "$kit"
-mkdir -p "$kit"/{bin,lib/fallback,bench/kernels,nvcc-cache}
+mkdir -p "$kit"/{bin,lib/fallback,bench/kernels,nvcc-cache,conformance}
 cp "$scripts/gpu_kit_run.sh" "$kit/run"
 cp "$build"/bench/kernels/*.ptx "$kit/bench/kernels"
+cp -r "$build"/conformance/{cases,kernels} "$kit/conformance"
 git -C "$scripts" describe --always --dirty >"$kit/version" 2>/dev/null || echo unknown >"$kit/version"
 for program in "$build"/bin/{heddle,bench_heddle}; do strip -o "$kit/bin/${program##*/}" "$program"; done
 
 # A test that runs on every device has a case whose name ends in /cpu. Running those cases here
-# leaves all the PTX that they get from nvcc in the kit's own cache.
+# leaves all the PTX that they get from nvcc in the kit's own cache. NVRTC is hidden, since the
+# other machine may have none.
 for program in "$build"/bin/test_*; do
   cases=$("$program" --gtest_list_tests --gtest_filter='*/cpu')
   [[ $cases == */cpu* ]] || continue
   strip -o "$kit/bin/${program##*/}" "$program"
-  "$kit/bin/${program##*/}" --gtest_filter='*/cpu' --gtest_brief=1 >&2
+  env -u CI HEDDLE_NVRTC=/nonexistent "$kit/bin/${program##*/}" --gtest_filter='*/cpu' --gtest_brief=1 >&2
 done
 rm -rf "$kit/test-cache"
 

@@ -11,6 +11,7 @@
 #include "cli/source_file.hpp"
 #include "cli/whole_lines.hpp"
 #include "heddle/stream.hpp"
+#include "runtime/names.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -34,7 +35,7 @@ AnyKernel chosen_kernel(const Module& module, const RunOptions& options) {
   const CallSite whole_file{options.file.c_str()};
   std::vector<std::string> names;
   for (const ptx::Signature& signature : module.signatures()) {
-    names.push_back(signature.name);
+    names.push_back(runtime::source_name(signature.name));
   }
   if (options.kernel) {
     try {

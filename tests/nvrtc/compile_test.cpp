@@ -142,6 +142,11 @@ TEST_F(Nvrtc, ReadsByteOrderMarksAndEachLineEndButRefusesNul) {
                   {.include_paths = {"sub"}, .headers = {{"memory.h", mark + "#define MEMORY 1"}}}),
       321);
 
+  put("old.h", "// one\r#define OLD 2\r");
+  EXPECT_EQ(value_after("// two\r#include \"old.h\"\r#define VALUE OLD"), 2);
+  put("inner.h", "");
+  HEDDLE_EXPECT_ERROR(compile("#include \"inner.h\"\n#include \"sub/outer.h\""), invalid_source,
+                      "sub/inner.h: a header with a byte order mark");
   HEDDLE_EXPECT_ERROR(compile("\n\0__global__ void k() {}"s), invalid_source,
                       "source.cu:2:", "NUL");
   put("wide.h", "\xFF\xFE/\0/\0"s);
