@@ -15,6 +15,7 @@ failed=()
 
 export HEDDLE_NVCC=$kit/nvcc-cache/recorded-nvcc
 export HEDDLE_CACHE_DIR=$kit/test-cache
+export HEDDLE_TEST_RECORD=${report%.md}-results
 export LD_LIBRARY_PATH=$kit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 unset CI
 # The machine's own C++ library is better where it is new enough: its other libraries may need it.
