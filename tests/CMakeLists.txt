@@ -55,6 +55,11 @@ heddle_test(conformance)
 # Its cases and kernels are read when it runs.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/conformance ${PROJECT_BINARY_DIR}/conformance SYMBOLIC)
 
+add_executable(ptx_coverage coverage/coverage.cpp)
+target_link_libraries(ptx_coverage PRIVATE test_support)
+heddle_strict(ptx_coverage)
+add_test(NAME coverage COMMAND ptx_coverage ${PROJECT_SOURCE_DIR}/docs/coverage.md)
+
 add_test(NAME runtime/variable_argument COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
   -DHEDDLE_MISTAKE -I${PROJECT_SOURCE_DIR}/include
   ${CMAKE_CURRENT_SOURCE_DIR}/runtime/variable_argument.cpp)

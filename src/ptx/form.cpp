@@ -34,19 +34,6 @@ bool fits(const Row& row, const std::vector<Modifier>& modifiers, const std::vec
   return types_taken == types.size() && modifiers_taken == modifiers.size();
 }
 
-std::string describe(Opcode opcode, const Row& row) {
-  std::string text(name_of(opcode));
-  for (const ModifierGroup& group : row.groups) {
-    std::vector<std::string_view> words;
-    words.reserve(group.modifiers.size() + group.types.size());
-    for (const Modifier modifier : group.modifiers) words.push_back(name_of(modifier));
-    for (const Type type : group.types) words.push_back(name_of(type));
-    const std::string choices = fmt::format(".{}", fmt::join(words, "|"));
-    text += group.optional ? "{" + choices + "}" : choices;
-  }
-  return text;
-}
-
 /// A form of `opcode` that has these types, for someone whose modifiers are wrong.
 std::string suggest(Opcode opcode, const std::vector<Type>& types) {
   for (const Row& row : rows_of(opcode)) {

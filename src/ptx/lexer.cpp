@@ -16,6 +16,12 @@ bool is_name_character(char c) {
   return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
 }
 
+/// What the C preprocessor leaves, after its `#`.
+bool is_line_marker(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.starts_with("line") || (!text.empty() && is_digit(text.front()));
+}
+
 bool is_long_operator(char first, char second) {
   if (second == '=') return first == '<' || first == '>' || first == '=' || first == '!';
   return first == second && (first == '<' || first == '>' || first == '&' || first == '|');
@@ -152,6 +158,8 @@ void Lexer::skip_space() {
       if (comment.starts_with(' ')) comment.remove_prefix(1);
       if (token_.position.line != line_) comments_.push_back(comment);
       offset_ = end;
+    } else if (c == '#' && is_line_marker(text_.substr(offset_ + 1))) {
+      offset_ = std::min(text_.find_first_of("\r\n", offset_), text_.size());
     } else if (c == '/' && char_at(offset_ + 1) == '*') {
       const std::size_t end = text_.find("*/", offset_ + 2);
       if (end == std::string_view::npos) fail_at(position(), "this comment is never closed");

@@ -22,8 +22,7 @@ class ModuleParser {
         lexer_.take();  // only debuggers read these
         lexer_.skip_braces();
       } else if (lexer_.accept(".pragma")) {
-        lexer_.expect(Token::Kind::string, "a string");
-        lexer_.expect(";");
+        static_cast<void>(parse_pragma(lexer_));
       } else if (lexer_.accept(".alias")) {
         parse_alias();
       } else {
@@ -72,7 +71,7 @@ class ModuleParser {
   bool skip_opaque_variable() {
     Lexer ahead = lexer_;
     ahead.take();
-    if (!ahead.at(".texref") && !ahead.at(".samplerref") && !ahead.at(".surfref")) return false;
+    if (!at_opaque_type(ahead)) return false;
     while (!ahead.at(Token::Kind::end) && !ahead.at(";")) ahead.take();
     ahead.expect(";");
     lexer_ = ahead;

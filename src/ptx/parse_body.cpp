@@ -1,5 +1,7 @@
 #include "ptx/parse_body.hpp"
 
+#include <algorithm>
+
 #include "ptx/parse_declaration.hpp"
 #include "ptx/parse_operand.hpp"
 #include "ptx/text.hpp"
@@ -45,11 +47,7 @@ class BodyParser {
     } else if (lexer_.accept(".reg")) {
       parse_registers();
     } else if (lexer_.accept(".pragma")) {
-      do {
-        const Token text = lexer_.expect(Kind::string, "a string");
-        function_.body.emplace_back(Pragma{from_string_literal(text.text)});
-      } while (lexer_.accept(","));
-      lexer_.expect(";");
+      std::ranges::move(parse_pragma(lexer_), std::back_inserter(function_.body));
     } else if (const Linkage linkage = parse_linkage(lexer_); peek_space(lexer_)) {
       for (Variable& variable : parse_variables(lexer_, linkage)) declare(std::move(variable));
     } else if (!lexer_.accept(";")) {

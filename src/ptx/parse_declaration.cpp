@@ -73,6 +73,10 @@ Variable parse_common_part(Lexer& lexer) {
     } else if (variable.space == Space::param && lexer.accept(".ptr")) {
       variable.is_pointer = true;
       if (peek_space(lexer)) lexer.take();
+    } else if (variable.space == Space::param && at_opaque_type(lexer)) {
+      lexer.take();
+      variable.type = Type::u64;  // a handle
+      has_type = true;
     } else if (!has_type) {
       variable.type = parse_type(lexer);
       has_type = true;
@@ -206,6 +210,7 @@ Module parse_header(Lexer& lexer) {
   module.version = parse_version(lexer);
   module.position = lexer.peek().position;
   module.target = parse_target(lexer);
+  while (lexer.at(".target")) module.target = parse_target(lexer);
   module.address_size = 32;
   if (lexer.accept(".address_size")) {
     if (!lexer.at("32") && !lexer.at("64")) lexer.fail_expecting("32 or 64");
@@ -228,6 +233,19 @@ std::optional<Space> peek_space(const Lexer& lexer) {
     if (lexer.peek().text.substr(1) == name_of(space)) return space;
   }
   return std::nullopt;
+}
+
+bool at_opaque_type(const Lexer& lexer) {
+  return lexer.at(".texref") || lexer.at(".samplerref") || lexer.at(".surfref");
+}
+
+std::vector<Pragma> parse_pragma(Lexer& lexer) {
+  std::vector<Pragma> pragmas;
+  do {
+    pragmas.push_back({from_string_literal(lexer.expect(Kind::string, "a string").text)});
+  } while (lexer.accept(","));
+  lexer.expect(";");
+  return pragmas;
 }
 
 Type parse_type(Lexer& lexer) {
@@ -265,8 +283,7 @@ Function parse_prototype(Lexer& lexer, Linkage linkage, bool skip_unknown) {
     } else if (lexer.accept(".maxnreg")) {
       function.bounds.max_registers = parse_u32(lexer, "a register count");
     } else if (lexer.accept(".pragma")) {
-      lexer.expect(Kind::string, "a string");
-      lexer.expect(";");
+      static_cast<void>(parse_pragma(lexer));
     } else if (skip_unknown && !lexer.at(Kind::end)) {
       lexer.take();
     } else if (lexer.at(".explicitcluster") || lexer.at(".reqnctapercluster")) {

@@ -18,6 +18,12 @@ namespace heddle::ptx {
 /// The state space that the next token names, if it names one.
 [[nodiscard]] std::optional<Space> peek_space(const Lexer& lexer);
 
+/// That of a texture, a sampler or a surface.
+[[nodiscard]] bool at_opaque_type(const Lexer& lexer);
+
+/// After `.pragma`, to the semicolon.
+[[nodiscard]] std::vector<Pragma> parse_pragma(Lexer& lexer);
+
 [[nodiscard]] Type parse_type(Lexer& lexer);
 
 /// From the state space to the semicolon.

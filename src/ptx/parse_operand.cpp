@@ -15,7 +15,10 @@ struct OperandParser {
   [[nodiscard]] Element element() const {
     if (at_constant(lexer)) return parse_constant(lexer);
     Element named = scopes.resolve(lexer.expect(Kind::word, "an operand").text);
-    if (auto* symbol = std::get_if<Symbol>(&named)) symbol->offset = parse_offset(lexer);
+    if (auto* symbol = std::get_if<Symbol>(&named)) {
+      if (const auto special = special_named(symbol->name)) return *special;
+      symbol->offset = parse_offset(lexer);
+    }
     return named;
   }
 
@@ -89,7 +92,10 @@ struct OperandParser {
     Element first = element();
     if (lexer.accept("|")) return Group{Group::Kind::pair, {std::move(first), element()}};
     if (const auto* symbol = std::get_if<Symbol>(&first); symbol && symbol->offset == 0) {
-      if (const auto special = special_named(symbol->name)) return *special;
+      if (const auto x = special_named(symbol->name + ".x")) {
+        const auto axis = [&](int i) { return static_cast<Special>(static_cast<int>(*x) + i); };
+        return Group{Group::Kind::vector, {*x, axis(1), axis(2), Immediate(0)}};
+      }
       if (auto selection = selection_named(symbol->name); selection && !selection->selector.empty())
         return std::move(*selection);
     }

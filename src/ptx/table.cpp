@@ -1,5 +1,7 @@
 #include "ptx/table.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <string>
@@ -46,7 +48,8 @@ constexpr auto missing = std::to_array<MissingFamily>({
     {"texture", "tex tld4 txq istypep"},
     {"surface", "suld sust sured suq"},
     {"tensor-core", "wmma mma wgmma ldmatrix stmatrix movmatrix tcgen05 setmaxnreg"},
-    {"asynchronous-copy", "cp mbarrier tensormap st.async st.bulk red.async fence.proxy.async"},
+    {"asynchronous-copy",
+     "cp mbarrier tensormap st.async st.bulk red.async fence.proxy.async fma.rn.oob"},
     {"cluster", "mapa getctarank barrier.cluster clusterlaunchcontrol"},
     {"multicast-memory", "multimem"},
 });
@@ -245,6 +248,19 @@ std::vector<const Role*> roles_of(const Form& form, std::size_t count) {
     std::erase_if(roles,
                   [](const Role* role) { return role->presence == Role::Presence::optional; });
   return roles;
+}
+
+std::string describe(Opcode opcode, const Row& row) {
+  std::string text(name_of(opcode));
+  for (const ModifierGroup& group : row.groups) {
+    std::vector<std::string_view> words;
+    words.reserve(group.modifiers.size() + group.types.size());
+    for (const Modifier modifier : group.modifiers) words.push_back(name_of(modifier));
+    for (const Type type : group.types) words.push_back(name_of(type));
+    const std::string choices = fmt::format(".{}", fmt::join(words, "|"));
+    text += group.optional ? "{" + choices + "}" : choices;
+  }
+  return text;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

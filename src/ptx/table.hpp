@@ -67,17 +67,13 @@ struct MissingFamily {
 [[nodiscard]] Requirements requirements_of(Modifier modifier);
 [[nodiscard]] std::span<const MissingFamily> missing_families();
 
+/// Its spellings, as in `add{.ftz}.f32|f64`.
+[[nodiscard]] std::string describe(Opcode opcode, const Row& row);
+
 /// The role of each operand that the form can have.
 [[nodiscard]] std::vector<const Role*> roles_of(const Form& form);
 /// Without the optional ones, unless there are `count` with them.
 [[nodiscard]] std::vector<const Role*> roles_of(const Form& form, std::size_t count);
-
-/// The first `count` roles.
-[[nodiscard]] inline std::vector<const Role*> roles_for(const Row& row, std::size_t count) {
-  std::vector<const Role*> roles(std::min(count, row.roles.size()));
-  for (std::size_t i = 0; i < roles.size(); ++i) roles[i] = &row.roles[i];
-  return roles;
-}
 
 /// The pieces of `text` between separators, without empty ones.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);

@@ -194,7 +194,10 @@ class Verifier {
     if (auto fault = fault_in(instruction, names)) refuse(instruction.position, *fault);
     const Form& form = instruction.form;
     const auto what = [&] { return quoted(form.to_string()); };
-    check_allowed(requirements_of(instruction), instruction.position, what);
+    Requirements needs = requirements_of(instruction);
+    // fp8 came to sm_90 before it came to sm_89.
+    if (needs.target == 89 && module_.target.number >= 90) needs.version = {7, 8};
+    check_allowed(needs, instruction.position, what);
     if ((form.opcode() == Opcode::shfl || form.opcode() == Opcode::vote) &&
         !form.has(Modifier::sync) && module_.target.number >= 70 &&
         module_.version >= Version{6, 4}) {

@@ -29,6 +29,7 @@ std::vector<Instruction> instructions_of(const Function& function) {
 
 constexpr const char* ordinary_cuda = R"(
 #include <cuda_fp16.h>
+#include <cstdio>
 struct Box { float low[3]; double weight; char tag; };
 __constant__ float weights[2][2] = {{1, 2}, {3}};
 __device__ int table[3] = {5, -6, 7};
@@ -48,6 +49,12 @@ extern "C" __global__ void __launch_bounds__(128, 2) mixed(Box box, const float4
   h[t] = __float2half(expf(dynamic[t ^ 3]) + __half2float(h[t + 1]));
   out[t] = pow(grow(box, sinf(own[t % 9])).low[1], box.weight) + sin(out[t]) + __popc(count);
 }
+struct Shape { __device__ virtual int sides() const { return 0; } };
+struct Square : Shape { __device__ int sides() const override { return 4; } };
+struct __attribute__((packed)) Tagged { char tag; int* place; };
+__device__ Tagged tagged = {1, table + 2};
+extern "C" __global__ void make(Shape** shape) { *shape = *tagged.place ? new Square : new Shape; }
+extern "C" __global__ void use(Shape* shape) { printf("%d", shape->sides()); }
 extern "C" __global__ void nothing() {}
 )";
 
@@ -86,6 +93,61 @@ TEST(Parse, ReadsEveryWayToWriteANumber) {
   for (std::size_t i = 0; i < expected.size(); ++i) {
     EXPECT_TRUE(instructions[i].operands[1] == Operand(expected[i])) << i;
   }
+}
+
+TEST(Parse, WorksOutConstantExpressions) {
+  const std::vector<std::pair<std::string, Immediate>> cases = {
+      {"(0xf0 & 0xcc) | ~0xaa & 0xff", 0xd5},
+      {"1 + 2 * 3 - 8 / 4 - 1", 4},
+      {"1 << 4 >> 2 == 4", 1},
+      {"-7 / 2", -3},
+      {"-8 >> 1", -4},
+      {"(.u64)-8 >> 60", 15},
+      {"-1 % 10", 5},
+      {"-1 < 1", 1},
+      {"-1 < 1U", 0},
+      {"!5 || 2 > 3 ? 10 : 2 * WARP_SZ", 64},
+      {"-(1.5 + 0.25) * 2.0", -3.5},
+  };
+  for (const auto& [text, value] : cases) {
+    const Module module = parse(kernel_with("mov.b64 %d, " + text + ";"));
+    EXPECT_TRUE(instructions_of(module.functions[0])[0].operands[1] == Operand(value)) << text;
+  }
+  const Module module = parse(kernel_with("ld.u32 %r0, [%d - 4 * 3 + 2];"));
+  EXPECT_EQ(std::get<Address>(instructions_of(module.functions[0])[0].operands[1]).offset, -10);
+}
+
+TEST(Parse, RareSyntaxComesBackTheSameAndStillAssembles) {
+  const Module module = parse(header + R"(
+.func (.reg .u32 y) twice(.reg .u32 x);
+.func (.reg .u32 y) other_name(.reg .u32 x);
+.global .u32 word;
+.global .u8 low_bytes[3] = {0xFF(generic(word) + 4), 0xFF00(generic(word) + 4), 0xFF00(0x1234)};
+.global .u64 table[1] = {twice};
+.func (.reg .u32 y) twice(.reg .u32 x) { .reg .u32 t; mov.u32 t, x; add.u32 y, t, t; ret; }
+.alias other_name, twice;
+.entry k() .maxnreg 32 {
+  .reg .b32 %r<4>; .reg .b64 %d; .reg .v2 .b32 v;
+  ld.global.u64 %d, [table]; ld.global.v2.b32 v, [%d]; add.u32 %r0, v.x, v.g;
+  vmad.s32.u32.u32 %r1, -%r0.h1, %r0.b2, %r0; vadd4.u32.u32.u32 %r1.b31, %r0.b0123, %r1, %r0;
+  call (%r2), other_name, (7);
+  call (%r2), %d, (%r1), table;
+  { some: .calltargets twice; call (%r2), %d, (%r1), some; }
+  { some: .callprototype (.reg .u32 _) _ (.reg .u32 _); call (%r2), %d, (%r1), some; }
+  ways: .branchtargets way<2>, end;
+  brx.idx %r2, ways;
+  way1: way0: end: ret;
+})");
+  const Function& kernel = *module.find("k");
+  EXPECT_EQ(kernel.branch_targets[0].labels, (std::vector<Label>{{1}, {0}, {2}}));
+  EXPECT_TRUE(module.variables[1].initial_values[2] ==
+              decltype(Variable::initial_values)::value_type(Immediate(0x12)));
+  EXPECT_TRUE(parse(print(module)) == module);
+  HEDDLE_NEEDS_PTXAS();
+  std::string text = print(module);
+  const test::Assembly assembly =
+      test::assemble_with_ptxas(text.replace(text.find("7.0"), 3, "7.3"), "sm_75");
+  EXPECT_TRUE(assembly.ok) << assembly.log;
 }
 
 TEST(Parse, NestedScopesKeepTheirOwnNames) {
@@ -142,6 +204,17 @@ TEST(Parse, ErrorsGiveFileLineColumnAndCause) {
       {"mov.u32 %r0, 1 ret;", "7:16", "expected ';', but found 'ret'"},
       {".local .b8 big[1099511627776][2];", "7:12", "too large"},
       {".local .align 3 .b8 odd;", "7:15", "power of two"},
+      {"mov.u32 %r0, 1 / (2 - 2);", "7:16", "division by 0"},
+      {"mov.f32 %f, 1.0 << 2;", "7:17", "'<<' cannot take"},
+      {"mov.u32 %r0, " + std::string(100, '('), "7:79", "nested too deep"},
+      {"ld.global.L2::cache_hint.u32 %r0, [%d];", "7:1", "takes 3 operands, but has 2"},
+      {"add.u32 %r0, %r1.b0, 1;", "7:1", "the selector '.b0'"},
+      {"vadd2.u32.u32.u32 %r0, %r1.h4, %r1, %r1;", "7:1", "the selector '.h4'"},
+      {"vadd.u32.u32.u32 %r0.b1, %r1, %r1;", "7:1", "go together"},
+      {"shfl.up.b32 %r0, %r0, 1, 0;", "7:1", "needs '.sync'"},
+      {"brx.idx %r0, s;", "7:1", ".branchtargets"},
+      {"call %d, s;", "7:1", "'s' is not a .callprototype"},
+      {"f: .callprototype _ (.reg .u64 _); call %d, (%r0), f;", "7:36", "argument 1"},
       {"/* open", "7:1", "never closed"},
       {"ret \xC3\xA9;", "7:5", "0xc3"},
       {std::string(300, '{'), "7:256", "nested more than 256"},
@@ -161,7 +234,9 @@ TEST(Parse, DamagedTextIsRefusedOrReadConsistently) {
   const std::string whole =
       kernel_with(
           "ld.param.u64 %d, [p+0]; { top: @!%p bra top; } setp.lt.and.u32 %p|_, %r0, 0x7, !%p;"
-          "st.shared.v2.b32 [s+-4], {%r0, 1}; .loc 1 2 3\n.pragma \"nounroll\";") +
+          "st.shared.v2.b32 [s+-4], {%r0, 1}; t: .branchtargets e; brx.idx 1 << 2, t; e: "
+          "vsub.s32.u32.u32 %r0.h1, %r1.b0, %r2, %r3; c: .callprototype (.reg .b32 _) _ (); call "
+          "(%r0), %d, c; .loc 1 2 3\n.pragma \"nounroll\";") +
       ".const .f32 c[2] = {1.0, 0f3F800000}; .file 1 \"a\\\\b\"";
   std::mt19937 random(1);
   int accepted = 0;
@@ -180,6 +255,22 @@ TEST(Parse, DamagedTextIsRefusedOrReadConsistently) {
     ASSERT_TRUE(parse(print(*module)) == *module) << text;
   }
   EXPECT_GT(accepted, 100);
+}
+
+TEST(Outline, TakesWhatPtxasTakes) {
+  const std::string text = R"(# 1 "k.ptx"
+.version 8.3
+.target sm_70
+.target sm_75
+.address_size 64
+#line 9 "k.ptx"
+.entry k(.param .texref image, .param .b128 wide) .pragma "nounroll", "nounroll"; { ret; })";
+  const Outline found = outline(text);
+  EXPECT_EQ(found.address_size, 64);
+  EXPECT_EQ(found.kernels.at(0).argument_bytes, 32);
+  HEDDLE_NEEDS_PTXAS();
+  const test::Assembly assembly = test::assemble_with_ptxas(text, "sm_75");
+  EXPECT_TRUE(assembly.ok) << assembly.log;
 }
 
 TEST(Outline, SkipsWhatItDoesNotKnow) {

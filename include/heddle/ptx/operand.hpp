@@ -82,7 +82,7 @@ struct Sink {
   bool operator==(const Sink&) const = default;
 };
 
-using Element = std::variant<Register, Immediate, Symbol, Sink>;
+using Element = std::variant<Register, Immediate, Special, Symbol, Sink>;
 
 /// Operands that stand together.
 struct Group {

@@ -125,6 +125,7 @@ std::shared_ptr<host::Executable> prepare_kernel(const KernelSource& source, Dim
     return host::make_interpreted(source.code, source.module, block, std::move(reason));
   };
   if (source.options.interpret) return interpreted("the load options ask for it");
+  if (llvm_has_shut_down()) return interpreted("the process is exiting");
   if (!has_llvm()) return interpreted("LLVM was not found");
 
   const DiskCache cache = DiskCache::from_environment();

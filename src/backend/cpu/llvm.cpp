@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
+#include <cstdlib>
 
 #include "base/fail.hpp"
 #include "base/shared_library.hpp"
@@ -134,6 +136,13 @@ struct Api {
   }
 };
 
+std::atomic<bool> has_shut_down = false;
+
+/// Follows each use, which may have made more static objects: the last registered runs first.
+void watch_for_exit() {
+  std::atexit([] { has_shut_down = true; });
+}
+
 const Api& api() {
   static const auto* const loaded = new Api;  // never destroyed, like the library
   return *loaded;
@@ -143,7 +152,12 @@ std::shared_ptr<void> own(Ref object, const Function<void(Ref)>& free) { return 
 
 }  // namespace
 
-void require_llvm() { api(); }
+void require_llvm() {
+  api();
+  watch_for_exit();
+}
+
+bool llvm_has_shut_down() { return has_shut_down; }
 
 std::string llvm_identity() {
   std::array<unsigned, 3> version{};
@@ -206,6 +220,7 @@ MachineCode::MachineCode(std::string_view object) {
   Ref jit = nullptr;
   llvm.check(llvm.make_jit(&jit, nullptr), "start its linker");
   jit_ = {jit, [&llvm](Ref ending) {
+            if (has_shut_down) return;
             if (Ref error = llvm.free_jit(ending))
               llvm.free_error_message(llvm.error_message(error));
           }};
@@ -222,6 +237,7 @@ MachineCode::MachineCode(std::string_view object) {
 void* MachineCode::function(const std::string& name) const {
   std::uint64_t address = 0;
   api().check(api().look_up(jit_.get(), &address, name.c_str()), "link " + name);
+  watch_for_exit();
   return reinterpret_cast<void*>(address);
 }
 

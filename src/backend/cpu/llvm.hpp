@@ -11,6 +11,9 @@ namespace heddle::cpu {
 /// Loads LLVM 15 or newer, once. Fails with `ErrorCode::library_unavailable`.
 void require_llvm();
 
+/// Whether the process is exiting, and has begun to destroy LLVM's static objects.
+[[nodiscard]] bool llvm_has_shut_down();
+
 /// The library's name and version.
 [[nodiscard]] std::string llvm_identity();
 

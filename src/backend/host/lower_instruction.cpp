@@ -166,6 +166,28 @@ class InstructionLowering {
     operands_.write_results(old);
   }
 
+  /// An atomic sum of f32 flushes subnormals in global memory, and keeps them in shared memory.
+  void add_anywhere(std::vector<Source> sources, std::optional<Window> window,
+                    std::int64_t offset) {
+    const auto add_in_shared = [&] {
+      const std::uint32_t step = out_.next_index();
+      operands_.finish(Action::atomic, sources, Window::shared, offset);
+      out_.at(step).form = out_.form(form_.to_string() + ".shared");
+    };
+    if (window == Window::shared) return add_in_shared();
+    if (window) return operands_.finish(Action::atomic, sources, window, offset);
+    const Source address = out_.compute("add.u64", {sources[0], Source::constant(offset)});
+    const std::uint32_t to_shared = out_.branch(is_in(Window::shared, address));
+    operands_.finish(Action::atomic, sources, window, offset);
+    const std::uint32_t past = out_.branch();
+    out_.land(to_shared);
+    const Source base =
+        out_.query({.kind = Query::Kind::window_base, .window = Window::shared}, 64);
+    sources[0] = out_.resize(out_.compute("sub.u64", {sources[0], base}), 64, 32);
+    add_in_shared();
+    out_.land(past);
+  }
+
   void lower_access(Action action) {
     const ptx::Address& address = operands_.address();
     const auto* symbol = std::get_if<ptx::Symbol>(&address.base);
@@ -191,6 +213,9 @@ class InstructionLowering {
       return update_elements(base, window, address.offset);
     std::vector<Source> sources = operands_.inputs();
     sources.insert(sources.begin(), base);
+    if (action == Action::atomic && form_.type() == Type::f32 &&
+        form_.space() == ptx::Space::generic && !form_.has(Modifier::cache_hint))
+      return add_anywhere(std::move(sources), window, address.offset);
     operands_.finish(action, std::move(sources), window, address.offset);
   }
 

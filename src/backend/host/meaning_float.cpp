@@ -1,7 +1,7 @@
 #include <bit>
 #include <cfenv>
 #include <cmath>
-#include <limits>
+
 #include <type_traits>
 
 #include "backend/host/meaning.hpp"
@@ -56,11 +56,17 @@ bool classify(const Form& form, F a) {
 template <class F>
 F extreme(const Form& form, F a, F b) {
   if (std::isunordered(a, b)) {
-    if (form.has(Modifier::keep_nan)) return std::numeric_limits<F>::quiet_NaN();
+    if (form.has(Modifier::keep_nan)) return from_bits<F>(format<F>.canonical_nan());
     return std::isnan(a) ? b : a;
   }
   const bool a_is_less = a < b || (a == b && std::signbit(a));
   return a_is_less == (form.opcode() == Opcode::min) ? a : b;
+}
+
+template <class F>
+F extreme_magnitude(const Form& form, F a, F b) {
+  const F magnitude = extreme(form, std::fabs(a), std::fabs(b));
+  return std::isnan(magnitude) || std::signbit(a) == std::signbit(b) ? magnitude : -magnitude;
 }
 
 /// `.approx` on f64 works on the upper word alone.
@@ -87,9 +93,7 @@ F arithmetic(const Form& form, F a, F b, F c) {
     case Opcode::abs: return std::fabs(a);
     case Opcode::min:
     case Opcode::max:
-      if (!form.has(Modifier::xorsign)) return extreme(form, a, b);
-      return std::copysign(extreme(form, std::fabs(a), std::fabs(b)),
-                           std::signbit(a) == std::signbit(b) ? F{1} : F{-1});
+      return form.has(Modifier::xorsign) ? extreme_magnitude(form, a, b) : extreme(form, a, b);
     case Opcode::copysign: return std::copysign(b, a);
     case Opcode::rcp: return gross ? static_cast<F>(upper_word(1 / upper_word(x))) : 1 / a;
     case Opcode::sqrt: return std::sqrt(a);

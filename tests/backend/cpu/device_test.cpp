@@ -2,42 +2,25 @@
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <cfenv>
 #include <csignal>
 #include <thread>
 
-#include "backend/cpu/kernel_text.hpp"
-#include "heddle/stream.hpp"
+#include "backend/cpu/running.hpp"
+#include "support/every_form.hpp"
 #include "support/refusal.hpp"
 #include "support/scoped_variable.hpp"
 
 namespace heddle::test {
 namespace {
 
-using Words = std::vector<std::uint32_t>;
-
-const std::string store_index = "mad.wide.u32 %d0, %i, 4, %data; st.global.u32 [%d0], %i;";
-
-/// Runs the kernel on `words`, and gives what it leaves there.
-Words run(const Program& program, const LaunchShape& shape, const Words& words, std::uint64_t n = 0,
-          const LoadOptions& options = {}) {
-  const Stream stream(Device::named("cpu"));
-  const Buffer data = stream.upload(words);
-  stream.launch(stream.device().load(program, options).kernel<std::uint32_t*, std::uint64_t>("k"),
-                shape, data, n);
-  return stream.download(data);
-}
-
 bool still_works() {
   return run(kernel_with(store_index), {.grid = {2}, .block = {2}}, Words(4)) == Words{0, 1, 2, 3};
 }
-
-class OnBothPaths : public testing::TestWithParam<bool> {
- protected:
-  const LoadOptions options{.interpret = GetParam()};
-};
 
 INSTANTIATE_TEST_SUITE_P(, OnBothPaths, testing::Bool(),
                          [](const auto& path) { return path.param ? "interpreted" : "compiled"; });
@@ -120,6 +103,17 @@ TEST_P(OnBothPaths, LanesThatAllButAgreeOnAnAddressLoadTheirOwn) {
       (Words{9, 0, 0, 9, 9}));
 }
 
+TEST_P(OnBothPaths, NoOneSeesHalfOfAnOrderedVector) {
+  // Block 0 writes pairs of equal numbers. Block 1 counts the pairs that it finds unequal.
+  const Program program = kernel_with(R"(
+    setp.eq.u32 %p0, %i, 0; mov.u64 %d0, 0;
+    top: add.u64 %d0, %d0, 1; @%p0 st.relaxed.gpu.v2.u64 [%data], {%d0, %d0};
+    ld.relaxed.gpu.v2.u64 {%d1, %d2}, [%data]; setp.ne.u64 %p1, %d1, %d2;
+    @%p1 red.add.u32 [%data+16], 1; setp.lt.u64 %p1, %d0, %n; @%p1 bra top;)");
+  EXPECT_EQ(run(program, {.grid = {2}, .block = {1}}, Words(5), 300'000, options),
+            (Words{300'000, 0, 300'000, 0, 0}));
+}
+
 TEST_P(OnBothPaths, FailuresNameTheirLine) {
   const LaunchShape shape{.grid = {4}, .block = {64}};
   HEDDLE_EXPECT_ERROR(
@@ -165,6 +159,70 @@ TEST(Cpu, RefusesWhatItCannotRunByItsLine) {
                       limit_exceeded, "k.ptx:9", "49156");
   HEDDLE_EXPECT_ERROR(load(kernel_with(".local .b8 l[999999999999];")), limit_exceeded,
                       "local memory");
+}
+
+TEST(Cpu, OneKernelThatItCannotRunLeavesTheOthers) {
+  const std::string before = R"(.global .texref image;
+.func sample() { .reg .f32 %f; tex.1d.v4.f32.s32 {%f, %f, %f, %f}, [image, {0}]; }
+.entry textured() { call sample; }
+.entry clustered() .explicitcluster { ret; }
+.entry mistyped() { .reg .b32 %r; add.u32 %r, %r; })";
+  const Program program = kernel_with(store_index, before);
+  EXPECT_EQ(run(program, {.grid = {1}, .block = {2}}, Words(2)), (Words{0, 1}));
+  const Module module = Device::named("cpu").load(program);
+  HEDDLE_EXPECT_ERROR(module.kernel("textured"), unsupported, "k.ptx:5:32", "kernel 'textured'",
+                      "'tex.1d.v4.f32.s32'");
+  HEDDLE_EXPECT_ERROR(module.kernel("clustered"), unsupported, "k.ptx:7", "'.explicitcluster'");
+  HEDDLE_EXPECT_ERROR(module.kernel("mistyped"), invalid_ptx, "k.ptx:8", "takes 3 operands");
+}
+
+TEST(Cpu, LoadsEveryFormOfTheTable) {
+  for (const ptx::Module& module : modules_of_every_form()) {
+    const AnyKernel kernel = Device::named("cpu").load(module, {.interpret = true}).kernel("forms");
+    EXPECT_EQ(kernel.prepare({1}).path, ExecutionPlan::Path::interpreter);
+  }
+}
+
+TEST(Cpu, TouchesNothingBesideTheUsersOwnMemory) {
+  constexpr std::size_t page = 4096;
+  auto* pages = static_cast<std::uint32_t*>(
+      mmap(nullptr, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  const std::span<std::uint32_t> words(pages + page / 4, page / 4);
+  ASSERT_EQ(mprotect(words.data(), page, PROT_READ | PROT_WRITE), 0);
+  const Stream stream(Device::named("cpu"));
+  // Each stride starts at one edge of the page and ends at the other, inside a gang.
+  for (const int stride : {1, -1, 3, -3}) {
+    const int count = 1023 / std::abs(stride) + 1;
+    const Program program = kernel_with(fmt::format(
+        "sub.u32 %r1, %i, 5; setp.lt.u32 %p0, %r1, {0}; mad.wide.s32 %d0, %r1, {1}, %data; "
+        "@%p0 ld.global.u32 %r2, [%d0+{2}]; add.u32 %r2, %r2, 1; @%p0 st.global.u32 [%d0+{2}], "
+        "%r2;",
+        count, 4 * stride, stride < 0 ? page - 4 : 0));
+    std::ranges::fill(words, 7);
+    stream.launch(stream.device().load(program).kernel<std::uint32_t*, std::uint64_t>("k"),
+                  {.grid = {9}, .block = {128}},
+                  HostBuffer<std::uint32_t>::borrow(stream.device(), words), 0);
+    stream.synchronize();
+    EXPECT_EQ(std::ranges::count(words, 8), count) << stride;
+  }
+  munmap(pages, 3 * page);
+}
+
+TEST(Cpu, LanesThatWaitedLongMeetTheirWarpInCompiledCode) {
+  // Lane 0 of each block waits for the next block, and then tells the other lanes what it read.
+  const Program program = kernel_with(R"(
+    mov.u32 %r1, %ctaid.x; mad.wide.u32 %d0, %r1, 4, %data; setp.ne.u32 %p0, %t, 0; @%p0 bra tell;
+    wait: ld.volatile.u32 %r2, [%d0+4]; setp.eq.u32 %p1, %r2, 0; @%p1 bra wait;
+    tell: shfl.sync.idx.b32 %r2, %r2, 0, 31, -1; add.u32 %r2, %r2, %t;
+    setp.eq.u32 %p0, %t, 31; @%p0 st.volatile.u32 [%d0], %r2;)");
+  const Stream stream(Device::named("cpu"));
+  const auto kernel = stream.device().load(program).kernel<std::uint32_t*, std::uint64_t>("k");
+  Words words(41);
+  words.back() = 1;
+  const Buffer data = stream.upload(words);
+  stream.launch(kernel, {.grid = {40}, .block = {32}}, data, 0);
+  EXPECT_EQ(stream.download(data)[0], 1 + 40 * 31);
+  EXPECT_EQ(kernel.prepare({32}).reason, "");
 }
 
 TEST(Cpu, SaysWhichPathAKernelTakes) {
