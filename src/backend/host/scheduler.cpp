@@ -201,6 +201,8 @@ bool Scheduler::watch_for_change(Lock& lock, int pauses_between_looks) {
   const Clock::time_point end = Clock::now() + busy_wait;
   do {
     for (int i = 0; i < pauses_between_looks; ++i) relax();
+    // The thread that would make the change may have been put on this very processor.
+    if (pauses_between_looks == worker_pauses) std::this_thread::yield();
   } while (changes_.load(std::memory_order_relaxed) == seen && Clock::now() < end);
   lock.lock();
   return changes_.load(std::memory_order_relaxed) != seen;
