@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
+#include <stdexcept>
 #include <utility>
 
 namespace heddle::test {
@@ -19,12 +21,11 @@ constexpr const char* kernel_text = R"(.version 8.6
 .visible .entry cases(.param .u64 in, .param .u64 out, .param .u64 memory) {{
 .shared .align 128 .b8 shared_bytes[{shared}];
 .local .align 128 .b8 local_bytes[{own}];
-.reg .b32 %thread, %block, %first, %index, %byte, %shared, %shared0;
-.reg .b64 %in, %out, %global, %global0, %local;
+.reg .b32 %thread, %block, %first, %index, %reader, %byte, %shared, %shared0;
+.reg .b64 %in, %out, %at, %global, %global0, %local;
 mov.u32 %thread, %tid.x; mov.u32 %block, %ctaid.x;
 mul.lo.u32 %first, %block, {block}; add.u32 %index, %first, %thread;
-ld.param.u64 %in, [in]; mad.wide.u32 %in, {reader}, 8, %in;
-ld.param.u64 %out, [out]; mad.wide.u32 %out, %index, 8, %out;
+ld.param.u64 %in, [in]; ld.param.u64 %out, [out]; mov.u32 %reader, {reader};
 ld.param.u64 %global, [memory]; mad.wide.u32 %global0, %first, {own}, %global;
 mad.wide.u32 %global, %index, {own}, %global;
 mov.u32 %shared0, shared_bytes; mad.lo.u32 %shared, %thread, {own}, %shared0;
@@ -34,10 +35,11 @@ mov.u64 %local, local_bytes;
 )";
 
 std::string load(const CaseRegister& input, std::size_t offset) {
-  if (input.kind->bits > 1)
-    return fmt::format("ld.global.b{} {}, [%in+{}];\n", input.kind->bits, input.name, offset);
-  return fmt::format("ld.global.b8 %byte, [%in+{}]; setp.ne.b32 {}, %byte, 0;\n", offset,
-                     input.name);
+  const int bits = input.kind->bits;
+  return fmt::format("mad.wide.u32 %at, %reader, {}, %in; ", input.kind->bytes()) +
+         (bits > 1 ? fmt::format("ld.global.b{} {}, [%at+{}];\n", bits, input.name, offset)
+                   : fmt::format("ld.global.b8 %byte, [%at+{}]; setp.ne.b32 {}, %byte, 0;\n",
+                                 offset, input.name));
 }
 
 std::string set_constant(const CaseRegister& input, const std::string& value) {
@@ -50,16 +52,11 @@ std::string set_constant(const CaseRegister& input, const std::string& value) {
 }
 
 std::string store(const CaseRegister& output, std::size_t offset) {
-  if (output.kind->bits > 1)
-    return fmt::format("st.global.b{} [%out+{}], {};\n", output.kind->bits, offset, output.name);
-  return fmt::format("selp.b32 %byte, 1, 0, {}; st.global.b8 [%out+{}], %byte;\n", output.name,
-                     offset);
-}
-
-std::string shown(const CaseRegister& output, std::uint64_t bits) {
-  if (bits == unwritten) return "unwritten";
-  const int unused = 64 - std::max(output.kind->bits, 8);
-  return fmt::format("{:#x}", bits << unused >> unused);
+  const int bits = output.kind->bits;
+  return fmt::format("mad.wide.u32 %at, %index, {}, %out; ", output.kind->bytes()) +
+         (bits > 1 ? fmt::format("st.global.b{} [%at+{}], {};\n", bits, offset, output.name)
+                   : fmt::format("selp.b32 %byte, 1, 0, {}; st.global.b8 [%at+{}], %byte;\n",
+                                 output.name, offset));
 }
 
 bool runs_alone(const Case& variant) {
@@ -123,30 +120,34 @@ std::string Batch::ptx() const {
                      fmt::arg("body", body));
 }
 
-std::vector<std::uint64_t> Batch::input_slots() const {
-  std::vector<std::uint64_t> slots;
+std::vector<std::uint8_t> Batch::input_bytes() const {
+  std::vector<std::uint8_t> bytes;
   for (const Case& variant : cases_) {
     for (std::size_t i = 0; i < variant.inputs.size(); ++i) {
+      const RegisterKind& kind = *variant.inputs[i].kind;
+      const std::size_t start = bytes.size();
+      bytes.resize(start + 8 * threads());
       for (std::size_t thread = 0; thread < threads(); ++thread) {
         const CaseRow& row = variant.rows[row_of(variant, thread)];
-        slots.push_back(bits_of(*variant.inputs[i].kind, value_for(row.inputs[i], thread)));
+        const std::uint64_t bits = bits_of(kind, value_for(row.inputs[i], thread));
+        std::memcpy(&bytes[start + thread * kind.bytes()], &bits, kind.bytes());
       }
     }
   }
-  slots.push_back(0);  // so that the buffer is never empty
-  return slots;
+  bytes.push_back(0);  // so that the buffer is never empty
+  return bytes;
 }
 
-std::vector<std::uint64_t> Batch::unwritten_output_slots() const {
+std::vector<std::uint8_t> Batch::unwritten_output_bytes() const {
   std::size_t count = 1;
-  for (const Case& variant : cases_) count += variant.outputs.size() * threads();
-  std::vector<std::uint64_t> slots(count, unwritten);
-  return slots;
+  for (const Case& variant : cases_) count += variant.outputs.size() * 8 * threads();
+  std::vector<std::uint8_t> bytes(count, unwritten & 0xff);
+  return bytes;
 }
 
-std::vector<Outcome> Batch::judge(const std::vector<std::uint64_t>& output_slots) const {
+std::vector<Outcome> Batch::judge(const std::vector<std::uint8_t>& output_bytes) const {
   std::vector<Outcome> outcomes;
-  const std::uint64_t* slot = output_slots.data();
+  const std::uint8_t* array = output_bytes.data();
   for (const Case& variant : cases_) {
     std::string code = variant.code;
     std::ranges::replace(code, '\n', ' ');
@@ -154,19 +155,21 @@ std::vector<Outcome> Batch::judge(const std::vector<std::uint64_t>& output_slots
     for (const CaseRow& row : variant.rows)
       outcomes.push_back(
           {fmt::format("{}: {} {} ->", row.place, code, fmt::join(row.inputs, " "))});
-    for (std::size_t i = 0; i < variant.outputs.size(); ++i) {
+    for (std::size_t i = 0; i < variant.outputs.size(); ++i, array += 8 * threads()) {
       const CaseRegister& output = variant.outputs[i];
       std::vector<unsigned> seen(variant.rows.size());
-      for (std::size_t thread = 0; thread < threads(); ++thread, ++slot) {
+      for (std::size_t thread = 0; thread < threads(); ++thread) {
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, array + thread * output.kind->bytes(), output.kind->bytes());
         const std::size_t row = row_of(variant, thread);
         Outcome& outcome = outcomes[first + row];
         if (seen[row] < std::max(variant.threads, 1U))
-          outcome.text += (seen[row] == 0 ? " " : ",") + shown(output, *slot);
+          outcome.text += fmt::format("{}{:#x}", seen[row] == 0 ? " " : ",", bits);
         ++seen[row];
         const std::string expected = value_for(variant.rows[row].outputs[i], thread);
-        if (outcome.mismatch.empty() && !matches(*output.kind, expected, *slot)) {
-          outcome.mismatch = fmt::format("{} of thread {} is {}, not {}", output.name,
-                                         thread % block_, shown(output, *slot), expected);
+        if (outcome.mismatch.empty() && !matches(*output.kind, expected, bits)) {
+          outcome.mismatch = fmt::format("{} of thread {} is {:#x}, not {}", output.name,
+                                         thread % block_, bits, expected);
         }
       }
     }

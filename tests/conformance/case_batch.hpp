@@ -24,8 +24,9 @@ struct Outcome {
   std::string mismatch;  ///< empty where all is as expected
 };
 
-/// The kernel `cases(in, out, memory)`. `in` and `out` have a 64-bit slot for each register of each
-/// thread, and `memory` has `bytes_per_thread` for each thread.
+/// The kernel `cases(in, out, memory)`. For each register, `in` or `out` has room for 8 bytes a
+/// thread, which starts with a dense array, since gathers would take far longer to compile.
+/// `memory` has `bytes_per_thread` for each thread.
 class Batch {
  public:
   static constexpr std::size_t bytes_per_thread = 128;
@@ -40,9 +41,9 @@ class Batch {
   [[nodiscard]] std::size_t threads() const { return std::size_t{block_} * grid_; }
 
   [[nodiscard]] std::string ptx() const;
-  [[nodiscard]] std::vector<std::uint64_t> input_slots() const;
-  [[nodiscard]] std::vector<std::uint64_t> unwritten_output_slots() const;
-  [[nodiscard]] std::vector<Outcome> judge(const std::vector<std::uint64_t>& output_slots) const;
+  [[nodiscard]] std::vector<std::uint8_t> input_bytes() const;
+  [[nodiscard]] std::vector<std::uint8_t> unwritten_output_bytes() const;
+  [[nodiscard]] std::vector<Outcome> judge(const std::vector<std::uint8_t>& output_bytes) const;
 
  private:
   [[nodiscard]] std::size_t row_of(const Case& variant, std::size_t thread) const;

@@ -124,9 +124,7 @@ std::uint64_t bits_of(const RegisterKind& kind, const std::string& text) {
 
 bool matches(const RegisterKind& kind, const std::string& expected, std::uint64_t bits) {
   if (expected == "_") return true;
-  if (expected == "unwritten") return bits == unwritten;
-  // A predicate is stored as a byte.
-  bits &= mask_of(std::max(kind.bits, 8));
+  if (expected == "unwritten") return bits == unwritten >> (64 - 8 * kind.bytes());
   if (!kind.format) return bits == integer(expected, kind.bits);
   if (!kind.is_pair) return float_matches(*kind.format, expected, bits);
   const std::vector<std::string> halves = halves_of(expected);

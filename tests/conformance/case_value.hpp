@@ -2,6 +2,7 @@
 
 // The values of a case file. README.md gives their notation.
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -18,6 +19,9 @@ struct RegisterKind {
   int bits;
   std::optional<FloatFormat> format;
   bool is_pair = false;
+
+  /// In memory.
+  [[nodiscard]] std::size_t bytes() const { return (bits + 7) / 8; }
 };
 
 /// What an output holds before the kernel runs.

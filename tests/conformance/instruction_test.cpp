@@ -51,10 +51,10 @@ class Instructions : public OnEveryDevice {
   [[nodiscard]] static std::vector<Outcome> run(const Batch& batch) {
     const Stream stream(device());
     const AnyKernel kernel = load(Program(batch.ptx())).kernel("cases");
-    const Buffer out = stream.upload(batch.unwritten_output_slots());
+    const Buffer out = stream.upload(batch.unwritten_output_bytes());
     const Buffer<std::uint8_t> memory(device(), Batch::bytes_per_thread * batch.threads());
     stream.launch(kernel, {.grid = {batch.grid()}, .block = {batch.block()}},
-                  {stream.upload(batch.input_slots()), out, memory});
+                  {stream.upload(batch.input_bytes()), out, memory});
     stream.synchronize(std::chrono::minutes(1));
     if (GetParam().label == "cpu" && !batch.cases().front().is_general) {
       const ExecutionPlan plan = kernel.prepare({batch.block()});
