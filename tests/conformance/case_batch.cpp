@@ -14,7 +14,7 @@ namespace {
 // The time to compile grows faster than a kernel's length.
 constexpr std::size_t cases_per_kernel = 64;
 
-constexpr const char* kernel_text = R"(.version 8.6
+constexpr const char* kernel_text = R"(.version 8.8
 .target sm_{target}
 .address_size 64
 {declarations}
