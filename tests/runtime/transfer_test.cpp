@@ -160,11 +160,11 @@ TEST_P(Transfers, AdoptedMemoryKeepsItsOwnerUntilTheWorkIsDone) {
   const std::weak_ptr<Buffer<int>> weak = owner;
   {
     const View adopted = View<int>::adopt(device(), kept.address() + 8, {2, 2}, std::move(owner));
-    stream().copy(adopted.transpose(), kept.slice(3, 7));
+    stream().copy(kept.slice(3, 7), adopted.transpose());
     EXPECT_FALSE(weak.expired());
   }
   EXPECT_TRUE(weak.expired());
-  EXPECT_EQ(Stream(device()).download(kept), (std::vector{0, 1, 2, 2, 4, 3, 5, 7}));
+  EXPECT_EQ(Stream(device()).download(kept), (std::vector{0, 1, 3, 5, 4, 6, 6, 7}));
   EXPECT_EQ(stream().download(
                 AnyView::adopt(device(), ElementType::i32, kept.address() + 28, 1).as<int>()),
             std::vector{7});
