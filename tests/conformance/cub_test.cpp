@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "conformance/cuda_fixture.hpp"
 
@@ -71,7 +72,8 @@ TEST_P(Cub, RadixSortIsStable) {
   for (const std::ptrdiff_t start : {0, 512}) {
     const auto tile = order.begin() + start;
     std::iota(tile, tile + 512, 0);
-    std::ranges::stable_sort(tile, tile + 512, {}, [&](std::uint32_t i) { return x[start + i]; });
+    std::ranges::sort(tile, tile + 512, {},
+                      [&](std::uint32_t i) { return std::pair(x[start + i], i); });
     std::sort(sorted.begin() + start, sorted.begin() + start + 512);
   }
   with_builds({newer_build}, [&] {
