@@ -15,9 +15,13 @@
 #include "base/environment.hpp"
 #include "base/fail.hpp"
 
-// Defined only in a process that runs under AddressSanitizer. That is a fact about the program,
+// Defined only in a process that runs under that sanitizer. That is a fact about the program,
 // not about how this file was compiled.
-extern "C" [[gnu::weak]] void __asan_init();  // NOLINT(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" [[gnu::weak]] void __asan_init();
+extern "C" [[gnu::weak]] void __msan_init();
+extern "C" [[gnu::weak]] void __tsan_init();
+// NOLINTEND(readability-identifier-naming)
 
 namespace heddle {
 namespace {
@@ -104,8 +108,10 @@ std::vector<std::string> further_folders(const std::string& name) {
 class Attempts {
  public:
   explicit Attempts(bool isolate) {
-    // AddressSanitizer ends a process that asks for RTLD_DEEPBIND.
-    if (isolate && &__asan_init == nullptr) flags_ |= RTLD_DEEPBIND;
+    // A sanitizer ends a process that asks for RTLD_DEEPBIND.
+    const bool is_sanitized =
+        &__asan_init != nullptr || &__msan_init != nullptr || &__tsan_init != nullptr;
+    if (isolate && !is_sanitized) flags_ |= RTLD_DEEPBIND;
   }
 
   void* open(const std::string& file) {
