@@ -53,8 +53,10 @@ if [[ $("$kit/bin/heddle" devices --json) != *"\"id\":\"$device\""* ]]; then
 fi
 
 step "Demo" "$kit/bin/heddle" demo --device "$device"
+# The demo has run the scenarios, and knows to skip one that needs NVRTC.
 for program in "$kit"/bin/test_*; do
-  step "${program##*/}" "$program" --gtest_brief=1 --gtest_filter="*/${device/:/_}"
+  step "${program##*/}" "$program" --gtest_brief=1 \
+    --gtest_filter="*/${device/:/_}-*.EveryScenarioPasses/*"
 done
 step "Benchmarks" "$kit/bin/bench_heddle" --device "$device"
 

@@ -21,7 +21,8 @@ for program in "$build"/bin/test_*; do
   cases=$("$program" --gtest_list_tests --gtest_filter='*/cpu')
   [[ $cases == */cpu* ]] || continue
   strip -o "$kit/bin/${program##*/}" "$program"
-  env -u CI HEDDLE_NVRTC=/nonexistent "$kit/bin/${program##*/}" --gtest_filter='*/cpu' --gtest_brief=1 >&2
+  env -u CI HEDDLE_NVRTC=/nonexistent "$kit/bin/${program##*/}" --gtest_brief=1 \
+    --gtest_filter='*/cpu-*.EveryScenarioPasses/*' >&2
 done
 rm -rf "$kit/test-cache"
 
