@@ -13,6 +13,7 @@ struct CompilerOutput {
   std::map<std::string, std::string, std::less<>> lowered_names;
   std::string log;
   std::string cubin;  ///< machine code for one kind of GPU, which `cuda` prefers to the PTX
+  std::map<std::string, std::string> sources;  ///< by file name, so that messages can quote lines
 };
 
 /// PTX text that a device can load.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <optional>
 
 #include "base/fail.hpp"
@@ -12,8 +13,19 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-bool is_name_character(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
+constexpr std::array<bool, 256> name_characters = [] {
+  std::array<bool, 256> table{};
+  for (int c = 0; c < 128; ++c)
+    table[c] =
+        (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z') || c == '_' || c == '$';
+  return table;
+}();
+
+bool is_name_character(char c) { return name_characters[static_cast<unsigned char>(c)]; }
+
+std::size_t end_of_line(std::string_view text, std::size_t from) {
+  while (from < text.size() && text[from] != '\n' && text[from] != '\r') ++from;
+  return from;
 }
 
 /// What the C preprocessor leaves, after its `#`.
@@ -105,17 +117,23 @@ Immediate Lexer::expect_number() {
   return *number;
 }
 
-void Lexer::skip_line(int line) {
-  while (token_.position.line == line && !at(Token::Kind::end)) advance();
+void Lexer::skip_plain_text() {
+  for (;; ++offset_) {
+    const char c = char_at(offset_);
+    if (c == '\n') start_line(offset_ + 1);
+    if (c == '{' || c == '}' || c == '"' || c == '/' || c == '#' || c == '\r' || c == '\0') return;
+  }
 }
 
 void Lexer::skip_braces() {
   const Position start = token_.position;
-  expect("{");
-  for (std::size_t depth = 1; depth > 0; advance()) {
+  if (!at("{")) fail_expecting("'{'");
+  for (std::size_t depth = 0;; advance()) {
     if (at(Token::Kind::end)) fail_at(start, "this '{' is never closed");
     if (at("{")) ++depth;
     if (at("}")) --depth;
+    if (depth == 0) return advance();
+    skip_plain_text();
   }
 }
 
@@ -153,13 +171,13 @@ void Lexer::skip_space() {
     } else if (c == ' ' || c == '\t' || c == '\r' || c == '\f' || c == '\v') {
       ++offset_;
     } else if (c == '/' && char_at(offset_ + 1) == '/') {
-      const std::size_t end = std::min(text_.find_first_of("\r\n", offset_), text_.size());
+      const std::size_t end = end_of_line(text_, offset_);
       std::string_view comment = text_.substr(offset_ + 2, end - offset_ - 2);
       if (comment.starts_with(' ')) comment.remove_prefix(1);
       if (token_.position.line != line_) comments_.push_back(comment);
       offset_ = end;
     } else if (c == '#' && is_line_marker(text_.substr(offset_ + 1))) {
-      offset_ = std::min(text_.find_first_of("\r\n", offset_), text_.size());
+      offset_ = end_of_line(text_, offset_);
     } else if (c == '/' && char_at(offset_ + 1) == '*') {
       const std::size_t end = text_.find("*/", offset_ + 2);
       if (end == std::string_view::npos) fail_at(position(), "this comment is never closed");

@@ -43,7 +43,6 @@ class Lexer {
   /// A number with an optional minus sign.
   Immediate expect_number();
 
-  void skip_line(int line);
   /// From `{` to its partner.
   void skip_braces();
 
@@ -57,6 +56,8 @@ class Lexer {
  private:
   void advance();
   void skip_space();
+  /// Up to whatever may be, or may hide, a brace.
+  void skip_plain_text();
   void start_line(std::size_t offset);
   [[nodiscard]] Position position() const;
   [[nodiscard]] char char_at(std::size_t offset) const;

@@ -12,7 +12,11 @@ class ModuleParser {
  public:
   /// With `faults`, it goes on after a function that it cannot read.
   ModuleParser(std::string_view text, std::string_view file, FunctionFaults* faults)
-      : lexer_(text, file), file_(file), faults_(faults), module_(parse_header(lexer_)) {}
+      : lexer_(text, file),
+        file_(file),
+        faults_(faults),
+        context_{SourceLines(text)},
+        module_(parse_header(lexer_)) {}
 
   Module run() {
     while (!lexer_.at(Token::Kind::end)) {
@@ -54,7 +58,7 @@ class ModuleParser {
     const Lexer start = lexer_;
     try {
       Function function = parse_prototype(lexer_, linkage, false);
-      if (!lexer_.accept(";")) parse_body(lexer_, forms_, function);
+      if (!lexer_.accept(";")) parse_body(lexer_, context_, function);
       return function;
     } catch (const InputError& fault) {
       if (faults_ == nullptr) throw;
@@ -92,7 +96,7 @@ class ModuleParser {
   Lexer lexer_;
   std::string_view file_;
   FunctionFaults* faults_;
-  FormCache forms_;
+  BodyContext context_;
   Module module_;
 };
 
@@ -104,6 +108,9 @@ Module parse(std::string_view text, std::string_view file) {
 
 PartialModule parse_partly(std::string_view text, std::string_view file) {
   PartialModule partial;
+  for (Lexer header(text, file); !header.at(".address_size") && !header.at(Token::Kind::end);
+       header.take())
+    partial.is_debug = partial.is_debug || header.at("debug");
   partial.module = ModuleParser(text, file, &partial.faults).run();
   const InputError* first_fault = nullptr;
   bool has_sound_kernel = false;

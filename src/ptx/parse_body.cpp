@@ -13,8 +13,8 @@ using Kind = Token::Kind;
 
 class BodyParser {
  public:
-  BodyParser(Lexer& lexer, FormCache& forms, Function& function)
-      : lexer_(lexer), forms_(forms), function_(function), scopes_(lexer, function) {}
+  BodyParser(Lexer& lexer, BodyContext& context, Function& function)
+      : lexer_(lexer), context_(context), function_(function), scopes_(lexer, function) {}
 
   void run() {
     scopes_.open(lexer_.peek().position);
@@ -43,7 +43,7 @@ class BodyParser {
     } else if (lexer_.accept("}")) {
       scopes_.close();
     } else if (lexer_.accept(".loc")) {
-      parse_source_line(start.line);
+      source_ = context_.lines.parse(lexer_);
     } else if (lexer_.accept(".reg")) {
       parse_registers();
     } else if (lexer_.accept(".pragma")) {
@@ -53,17 +53,6 @@ class BodyParser {
     } else if (!lexer_.accept(";")) {
       lexer_.fail_expecting("an instruction, a declaration or '}'");
     }
-  }
-
-  void parse_source_line(int text_line) {
-    const auto number = [&] {
-      return static_cast<int>(lexer_.expect_count("a number", INT32_MAX));
-    };
-    source_.file = number();
-    source_.line = number();
-    source_.column = number();
-    if (source_.line == 0) source_ = {};
-    if (lexer_.at(",")) lexer_.skip_line(text_line);  // where it was inlined
   }
 
   void declare(Variable variable) {
@@ -144,9 +133,10 @@ class BodyParser {
   }
 
   const Form& form_of(const Token& spelling) {
-    const auto known = forms_.find(spelling.text);
-    if (known != forms_.end()) return known->second;
-    return forms_.emplace(spelling.text, Form(spelling.text, lexer_.locate(spelling.position)))
+    const auto known = context_.forms.find(spelling.text);
+    if (known != context_.forms.end()) return known->second;
+    return context_.forms
+        .emplace(spelling.text, Form(spelling.text, lexer_.locate(spelling.position)))
         .first->second;
   }
 
@@ -179,7 +169,7 @@ class BodyParser {
   }
 
   Lexer& lexer_;
-  FormCache& forms_;
+  BodyContext& context_;
   Function& function_;
   Scopes scopes_;
   std::uint32_t ranged_labels_ = 0;
@@ -188,8 +178,8 @@ class BodyParser {
 
 }  // namespace
 
-void parse_body(Lexer& lexer, FormCache& forms, Function& function) {
-  BodyParser(lexer, forms, function).run();
+void parse_body(Lexer& lexer, BodyContext& context, Function& function) {
+  BodyParser(lexer, context, function).run();
 }
 
 }  // namespace heddle::ptx

@@ -4,14 +4,17 @@
 #include <unordered_map>
 
 #include "heddle/ptx/module.hpp"
-#include "ptx/lexer.hpp"
+#include "ptx/source_lines.hpp"
 
 namespace heddle::ptx {
 
-/// Spellings seen so far, as views of the text.
-using FormCache = std::unordered_map<std::string_view, Form>;
+/// What the bodies of one module share.
+struct BodyContext {
+  SourceLines lines;
+  std::unordered_map<std::string_view, Form> forms;  ///< the spellings seen so far
+};
 
 /// Reads from `{` to its partner into `function`.
-void parse_body(Lexer& lexer, FormCache& forms, Function& function);
+void parse_body(Lexer& lexer, BodyContext& context, Function& function);
 
 }  // namespace heddle::ptx

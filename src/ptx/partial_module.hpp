@@ -16,6 +16,7 @@ using FunctionFaults = std::map<std::string, InputError, std::less<>>;
 struct PartialModule {
   Module module;  ///< a function with a fault has no body
   FunctionFaults faults;
+  bool is_debug = false;  ///< its `.target` says so, as with `nvcc -G`
 };
 
 /// Like `parse`, but throws only for a fault outside the functions, or if every kernel has one.

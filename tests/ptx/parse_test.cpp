@@ -163,6 +163,19 @@ TEST(Parse, NestedScopesKeepTheirOwnNames) {
   EXPECT_TRUE(parse(print(module)) == module);
 }
 
+TEST(Parse, ALineOfALibraryHeaderGivesWayToTheUsers) {
+  const Module module = parse(kernel_with(R"(.loc 1 5 0
+    .loc 2 7 0, function_name $L__name+4, inlined_at 1 5 0
+    ret;
+    .loc 3 90 1, function_name $L__name, inlined_at 2 7 0
+    .loc 3 40 1, function_name $L__name, inlined_at 3 90 1
+    ret;)") + R"(.file 1 "k.cu"
+    .file 2 "/home/cuda-work/include/mine.cuh"
+    .file 3 "/opt/cuda-12.4/include/cub/block/block_scan.cuh")");
+  for (const Instruction& instruction : instructions_of(module.functions[0]))
+    EXPECT_EQ(instruction.source, (SourceLine{2, 7, 0}));
+}
+
 TEST(Parse, PadsInnerInitialisers) {
   const Variable variable = parse(header + ".global .u32 a[][3] = {{1}, {2, 3}};").variables[0];
   EXPECT_EQ(variable.count, 6);

@@ -106,6 +106,10 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
   if (!graph)
     return Obstacle{"it has too many conditional barriers, or loops that are nested too deep"};
   name_values(*graph);
+  // LLVM would take up to a minute, and whoever asks for a debug build wants an answer soon.
+  constexpr std::size_t most_debug_values = 20'000;
+  if (code.is_debug && graph->values.size() > most_debug_values)
+    return Obstacle{"it is a large debug build"};
   const Gang gang = choose_gang(*graph, block, width_hint);
   LaneFacts facts = classify_lanes(*graph, gang);
   const std::vector<std::uint32_t> partings = find_partings(*graph, facts);

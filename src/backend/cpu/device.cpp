@@ -2,6 +2,7 @@
 
 #include "backend/cpu/module.hpp"
 #include "backend/host/memory.hpp"
+#include "backend/host/module_memory.hpp"
 #include "backend/host/processor.hpp"
 #include "backend/host/queue.hpp"
 #include "backend/pool.hpp"
@@ -46,10 +47,7 @@ class Device final : public backend::Device {
   DeviceInfo info_{.id = "cpu",
                    .name = host::processor_name(),
                    .compute_capability = {8, 0},
-                   .limits = {.threads_per_block = most_threads,
-                              .block = {most_threads, most_threads, 64},
-                              .grid = {INT32_MAX, 65535, 65535},
-                              .shared_bytes = most_shared_bytes(80)},
+                   .limits = host::device_limits(),
                    .processors = host::thread_count(),
                    .vector_bytes = host::vector_bytes(),
                    .l1_cache_bytes = host::cache_bytes(1),

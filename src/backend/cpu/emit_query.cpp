@@ -72,6 +72,7 @@ struct QueryEmitter {
     switch (query.kind) {
       case Query::Kind::window_base:
         return out.context(offsetof(BlockContext, window_base) + window, address);
+      case Query::Kind::shared_bytes:
       case Query::Kind::window_size:
         return out.context(offsetof(BlockContext, window_size) + window, address);
       case Query::Kind::globals: return out.context(offsetof(BlockContext, globals), address);

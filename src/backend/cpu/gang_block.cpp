@@ -118,8 +118,8 @@ class GangBlock final : public host::Block, Services {
                            Bits d) {
     const host::Step& step = step_of(services, index);
     if (step.action == host::Action::compute) return step.meaning(step.form, a, b, c, d);
-    return host::call_library(step.callee, static_cast<GangBlock*>(services)->context(), a, b, c,
-                              d);
+    return host::call_library(step.callee, static_cast<GangBlock*>(services)->context(),
+                              {a, b, c, d});
   }
 
   static void update_memory(Services* services, std::uint32_t step, void* address) {

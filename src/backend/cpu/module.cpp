@@ -6,27 +6,21 @@
 #include "backend/cpu/compile.hpp"
 #include "backend/host/grid_run.hpp"
 #include "backend/host/lower.hpp"
+#include "backend/host/module_memory.hpp"
 #include "backend/host/queue.hpp"
 #include "base/disk_cache.hpp"
 #include "base/fail.hpp"
 #include "base/fork.hpp"
-#include "base/rounding.hpp"
 
 namespace heddle::cpu {
 namespace {
 
 class Kernel final : public host::Kernel {
  public:
-  Kernel(KernelSource source, int target) : source_(std::move(source)), target_(target) {}
+  Kernel(KernelSource source, const KernelAttributes& attributes)
+      : source_(std::move(source)), attributes_(attributes) {}
 
-  [[nodiscard]] KernelAttributes attributes() const override {
-    const host::Code& code = *source_.code;
-    return {.static_shared_bytes = code.static_shared_bytes,
-            .max_dynamic_shared_bytes = most_shared_bytes(target_) - code.static_shared_bytes,
-            .local_bytes = code.frame_bytes,
-            .constant_bytes = source_.module->constant_bytes,
-            .max_threads_per_block = most_threads};
-  }
+  [[nodiscard]] KernelAttributes attributes() const override { return attributes_; }
 
   /// No more than one host thread can keep alive, so that it can finish a cooperative grid alone.
   Occupancy occupancy(std::uint32_t /*threads*/, std::size_t /*dynamic_shared_bytes*/) override {
@@ -49,25 +43,11 @@ class Kernel final : public host::Kernel {
 
  private:
   KernelSource source_;
-  int target_;
+  KernelAttributes attributes_;
   ForkSafeMutex mutex_;
   // By reach, one for each block shape.
   std::array<std::vector<std::shared_ptr<host::Executable>>, 2> executables_;
 };
-
-std::shared_ptr<const host::ModuleMemory> allocate_variables(const host::LinkedModule& module) {
-  const host::ModuleLayout& layout = module.layout();
-  auto memory = std::make_shared<host::ModuleMemory>();
-  const std::uint64_t constant_room =
-      round_up(layout.constant_bytes, host::window_start) + host::window_padding;
-  memory->allocation.emplace(host::window_padding + constant_room + layout.global_bytes,
-                             host::window_start);
-  memory->constants = memory->allocation->address() + host::window_padding;
-  memory->constant_bytes = layout.constant_bytes;
-  memory->globals = memory->constants + constant_room;
-  module.initialise_variables(memory->globals, memory->constants);
-  return memory;
-}
 
 class Module final : public backend::Module {
  public:
@@ -81,23 +61,19 @@ class Module final : public backend::Module {
     const std::scoped_lock lock(mutex_);
     std::shared_ptr<Kernel>& kernel = kernels_[signature.name];
     if (!kernel) {
-      auto code = std::make_shared<const host::Code>(lower(module_, signature.name));
-      kernel =
-          std::make_shared<Kernel>(KernelSource{std::move(code), memory_, text_digest_, options_},
-                                   module_.module().target.number);
+      const auto code = std::make_shared<const host::Code>(lower(module_, signature.name));
+      kernel = std::make_shared<Kernel>(KernelSource{code, memory_, text_digest_, options_},
+                                        attributes_of(*code, module_));
     }
     return kernel;
   }
 
   std::optional<backend::Variable> variable(const std::string& name) override {
-    const ptx::Variable* declared = module_.variable(name);
-    const auto offset = module_.layout().offsets.find(declared);
-    if (offset == module_.layout().offsets.end()) return std::nullopt;
-    const std::uint64_t start =
-        declared->space == ptx::Space::global ? memory_->globals : memory_->constants;
-    return backend::Variable{
-        std::make_shared<backend::BorrowedMemory>(start + offset->second, memory_),
-        declared->size()};
+    const ptx::Variable* declared = find_variable(module_, name);
+    if (declared == nullptr) return std::nullopt;
+    return backend::Variable{std::make_shared<backend::BorrowedMemory>(
+                                 address_of(*declared, module_, *memory_), memory_),
+                             declared->size()};
   }
 
  private:

@@ -3,12 +3,13 @@
 #include <unordered_map>
 
 #include "backend/cpu/graph.hpp"
-#include "backend/cpu/order_nodes.hpp"
+#include "backend/host/order_nodes.hpp"
 
 namespace heddle::cpu {
 namespace {
 
 using host::Action;
+using host::FlowNode;
 using Ending = Node::Ending;
 
 bool gathers_the_warp(const host::Step& step) {

@@ -152,6 +152,10 @@ class Executable {
   std::vector<std::unique_ptr<Block>> idle_blocks_;
 };
 
+/// What a query step gives that thread.
+[[nodiscard]] Bits answer(const Query& query, const Code& code, Dim3 shape,
+                          const BlockContext& context, std::uint32_t thread);
+
 /// The x, y and z of the `index`th thread or block of `extent`.
 [[nodiscard]] Dim3 coordinates_of(std::uint64_t index, Dim3 extent);
 

@@ -42,6 +42,7 @@ struct Query {
     dynamic_shared,  ///< the offset of dynamic shared memory
     grid_workspace,  ///< where a cooperative launch counts its blocks; 0 in any other
     launch_number,
+    shared_bytes,  ///< static and dynamic
   };
   Kind kind = Kind::special;
   ptx::Special special{};
@@ -107,6 +108,8 @@ struct Step {
   Trap trap{};
   std::uint32_t parameter =
       0;  ///< from 1: the call parameter that it accesses or takes the address of
+  bool begins_instruction = false;  ///< the first step of a PTX instruction
+  bool is_own_branch = false;       ///< a `bra` or a `ret` of the PTX
   int text_line = 0;
   ptx::SourceLine source;
 
@@ -123,6 +126,24 @@ struct Step {
   [[nodiscard]] bool is_indivisible() const;
 };
 
+/// How variables are laid out.
+enum class Packing : std::uint8_t {
+  dense,
+  apart,  ///< so that an address tells which variable it has strayed from
+};
+
+/// Where variables are apart, each of a window has 2^20 addresses to itself.
+constexpr int slot_bits = 20;
+
+/// A shared or local variable, or a kernel's parameter, that has a slot of its own.
+struct Extent {
+  std::string name;
+  Window window;
+  std::uint32_t address;
+  std::uint32_t dense_offset;  ///< from the start of the window's data, were they not apart
+  std::uint32_t bytes;
+};
+
 struct Code {
   std::string name;
   std::vector<Step> steps;  ///< the last is an exit
@@ -130,6 +151,8 @@ struct Code {
   std::uint32_t static_shared_bytes = 0;  ///< up to the start of dynamic shared memory
   std::uint32_t frame_bytes = 0;          ///< local memory, for each thread
   std::uint32_t argument_bytes = 0;
+  std::vector<Extent> extents;  ///< if its variables are apart
+  bool is_debug = false;
 
   std::string file;  ///< of the PTX
   std::map<int, std::string> source_files;

@@ -1,12 +1,10 @@
 #include "backend/host/grid_run.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdio>
 
+#include "backend/host/failure.hpp"
 #include "backend/host/processor.hpp"
-#include "base/fail.hpp"
 
 namespace heddle::host {
 namespace {
@@ -23,8 +21,6 @@ void advance(Dim3& index, Dim3 grid) {
   index.y = 0;
   ++index.z;
 }
-
-std::string to_string(Dim3 index) { return fmt::format("({}, {}, {})", index.x, index.y, index.z); }
 
 }  // namespace
 
@@ -105,57 +101,6 @@ void GridRun::run_blocks(Share& share) {
   }
 }
 
-std::pair<ErrorCode, std::string> GridRun::describe(const Share& share) const {
-  if (share.outcome == Outcome::strayed)
-    return {ErrorCode::illegal_address, "accessed an illegal address"};
-  if (share.outcome == Outcome::misaligned)
-    return {ErrorCode::illegal_address, "used a misaligned and so illegal address for an atomic"};
-  if (share.outcome == Outcome::deadlocked) return {ErrorCode::deadlock, "met a deadlock"};
-  switch (share.current->whereabouts().step->trap) {
-    case Trap::assertion:
-      return {ErrorCode::assertion, fmt::format("failed the assertion `{}`",
-                                                share.current->context().library->assertion.text)};
-    case Trap::stack_overflow:
-      return {ErrorCode::kernel_failed,
-              fmt::format("overflowed a thread's stack of {} KiB", stack_bytes / 1024)};
-    case Trap::unknown_function:
-      return {ErrorCode::illegal_address,
-              "called an illegal address, where its module has no function with those parameters,"};
-    case Trap::unknown_branch:
-      return {ErrorCode::illegal_address, "branched by an index beyond its list of labels"};
-    case Trap::unknown_allocation:
-      return {ErrorCode::illegal_address,
-              "freed an illegal address, which 'malloc' did not give or which was freed before,"};
-    case Trap::instruction: break;
-  }
-  return {ErrorCode::trap, "executed a trap"};
-}
-
-void GridRun::report(const Share& share) const {
-  const Code& code = executable_->code();
-  const auto [error, what] = describe(share);
-  Whereabouts place = share.current->whereabouts();
-  ErrorDetails details{.location = place.step != nullptr ? code.location_of(*place.step)
-                                                         : Location(code.file)};
-  if (error == ErrorCode::assertion) {
-    const FailedAssertion& assertion = share.current->context().library->assertion;
-    details.location = assertion.location;
-    place.thread = assertion.thread;
-  }
-  const auto syncs_grid = [](const Step& step) {
-    return step.query.kind == Query::Kind::grid_workspace;
-  };
-  if (place.step == nullptr) {
-    details.remedy =
-        "For the line and the thread, run it with --interpret or LoadOptions::interpret.";
-  } else if (!launch_.cooperative && std::ranges::any_of(code.steps, syncs_grid)) {
-    details.remedy = "A kernel that synchronises its grid needs a cooperative launch.";
-  }
-  std::string who = "block " + to_string(share.current->context().block_index);
-  if (place.thread) who += ", thread " + to_string(coordinates_of(*place.thread, launch_.block));
-  fail(error, fmt::format("kernel '{}' {} in {}", code.name, what, who), std::move(details));
-}
-
 void GridRun::work() noexcept {
   try {
     Share share{*this};
@@ -168,7 +113,9 @@ void GridRun::work() noexcept {
         &share);
     if (faulted) share.outcome = Outcome::strayed;
     if (executable_->prints()) std::fflush(stdout);
-    if (share.outcome > Outcome::stopped) report(share);
+    if (share.outcome > Outcome::stopped)
+      fail_in_block(executable_->code(), launch_, share.current->context(), share.outcome,
+                    share.current->whereabouts());
     if (share.current) executable_->return_block(std::move(share.current));
   } catch (const std::bad_alloc&) {
     abort(std::make_exception_ptr(

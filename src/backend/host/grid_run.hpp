@@ -33,8 +33,6 @@ class GridRun {
 
   bool claim(Share& share);
   void run_blocks(Share& share);
-  [[nodiscard]] std::pair<ErrorCode, std::string> describe(const Share& share) const;
-  [[noreturn]] void report(const Share& share) const;
 
   backend::Launch launch_;
   std::shared_ptr<Executable> executable_;

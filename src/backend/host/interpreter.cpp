@@ -13,10 +13,6 @@ Bits value_of(Source source, std::span<const Bits> registers) {
   return source.is_register ? registers[source.reg()] : source.value;
 }
 
-std::uint32_t component(Dim3 value, int axis) {
-  return axis == 0 ? value.x : axis == 1 ? value.y : value.z;
-}
-
 /// One access for up to 16 bytes, so that a thread on another core never sees half of them.
 void copy_whole(std::byte* to, const std::byte* from, std::size_t bytes) {
   switch (bytes) {
@@ -124,43 +120,6 @@ Bits Interpreter::source_of(std::uint32_t thread, std::size_t source) {
   return value_of(step_of(thread).sources[source], registers_of(thread));
 }
 
-Bits Interpreter::special(ptx::Special special, std::uint32_t thread) const {
-  using enum ptx::Special;
-  const int axis = static_cast<int>(special) % 3;
-  const int lane = static_cast<int>(thread % warp_size);
-  if (special <= tid_z) return component(coordinates_of(thread, shape_), axis);
-  if (special <= ntid_z) return component(shape_, axis);
-  if (special <= ctaid_z) return component(context_.block_index, axis);
-  if (special <= nctaid_z) return component(context_.grid, axis);
-  switch (special) {
-    case laneid: return lane;
-    case warpid: return thread / warp_size;
-    case lanemask_eq: return Bits{1} << lane;
-    case lanemask_le: return low_bits(lane + 1);
-    case lanemask_lt: return low_bits(lane);
-    case lanemask_ge: return low_bits(32) ^ low_bits(lane);
-    case lanemask_gt: return low_bits(32) ^ low_bits(lane + 1);
-    case dynamic_smem_size: return context_.dynamic_shared_bytes;
-    case clock: return read_clock() & low_bits(32);
-    default: return read_clock();
-  }
-}
-
-Bits Interpreter::query(const Query& query, std::uint32_t thread) const {
-  const auto window = static_cast<std::size_t>(query.window);
-  switch (query.kind) {
-    case Query::Kind::window_base: return context_.window_base[window];
-    case Query::Kind::window_size: return context_.window_size[window];
-    case Query::Kind::globals: return context_.globals;
-    case Query::Kind::local_frame: return window_start + thread * code_.frame_bytes;
-    case Query::Kind::dynamic_shared: return window_start + code_.static_shared_bytes;
-    case Query::Kind::grid_workspace: return context_.grid_workspace;
-    case Query::Kind::launch_number: return context_.launch_number;
-    case Query::Kind::special: break;
-  }
-  return special(query.special, thread);
-}
-
 std::byte* Interpreter::confine(const Step& step, Bits address) const {
   address += step.offset;
   if (!step.window) return context_.confine(address);
@@ -187,7 +146,9 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
       case Action::compute:
         registers[step.results[0]] = step.meaning(step.form, in[0], in[1], in[2], in[3]);
         break;
-      case Action::query: registers[step.results[0]] = query(step.query, index); break;
+      case Action::query:
+        registers[step.results[0]] = answer(step.query, code_, shape_, context_, index);
+        break;
       case Action::load: load(step, confine(step, in[0]), registers); break;
       case Action::store: store(step, confine(step, in[0]), registers); break;
       case Action::atomic: {
@@ -200,7 +161,7 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
       }
       case Action::call:
         registers[step.results[0]] =
-            call_library(step.callee, context_, in[0], in[1], in[2], in[3]);
+            call_library(step.callee, context_, {in[0], in[1], in[2], in[3]});
         break;
       case Action::fence: break;
       case Action::branch:

@@ -43,8 +43,6 @@ class Interpreter {
   // interpreter.cpp
   /// Until the thread waits, exits or lets others have a turn; a value only if the block must end.
   std::optional<Outcome> run_thread(std::uint32_t index);
-  [[nodiscard]] Bits query(const Query& query, std::uint32_t thread) const;
-  [[nodiscard]] Bits special(ptx::Special special, std::uint32_t thread) const;
   [[nodiscard]] std::byte* confine(const Step& step, Bits address) const;
   [[nodiscard]] std::span<Bits> registers_of(std::uint32_t thread);
   [[nodiscard]] Bits source_of(std::uint32_t thread, std::size_t source);

@@ -14,11 +14,12 @@ namespace {
 /// As much as a GPU's whole buffer for `printf`. It also bounds a width or a precision.
 constexpr std::size_t longest_text = std::size_t{1} << 20;
 
-void read_text(const BlockContext& context, Bits address, std::string& text,
+void read_text(KernelMemory& memory, Bits address, std::string& text,
                std::size_t most = longest_text) {
   text.clear();
   while (text.size() < most) {
-    const auto next = static_cast<char>(*context.confine(address + text.size()));
+    char next = 0;
+    memory.read(address + text.size(), std::as_writable_bytes(std::span(&next, 1)));
     if (next == '\0') return;
     text += next;
   }
@@ -27,12 +28,12 @@ void read_text(const BlockContext& context, Bits address, std::string& text,
 /// One `printf`. Its arguments lie in the kernel's memory, each aligned to its size.
 class Printing {
  public:
-  Printing(const BlockContext& context, Bits arguments)
-      : context_(context), next_argument_(arguments) {}
+  Printing(KernelMemory& memory, LibraryState& state, Bits arguments)
+      : memory_(memory), state_(state), next_argument_(arguments) {}
 
   /// Gives the number of arguments, as CUDA's does.
   Bits run(Bits format_address) {
-    read_text(context_, format_address, format_);
+    read_text(memory_, format_address, format_);
     output_.clear();
     for (rest_ = format_; !rest_.empty() && output_.size() < longest_text;) {
       output_ += take(rest_.find('%'));
@@ -58,7 +59,7 @@ class Printing {
   T argument() {
     T value{};
     next_argument_ = round_up(next_argument_, sizeof value);
-    std::memcpy(&value, context_.confine(next_argument_), sizeof value);
+    memory_.read(next_argument_, std::as_writable_bytes(std::span(&value, 1)));
     next_argument_ += sizeof value;
     ++count_;
     return value;
@@ -91,7 +92,7 @@ class Printing {
     const auto address = argument<Bits>();
     text_ = "(null)";
     if (address != 0)
-      read_text(context_, address, text_, precision_ < 0 ? longest_text : precision_);
+      read_text(memory_, address, text_, precision_ < 0 ? longest_text : precision_);
     put("", 's', text_.c_str());
   }
 
@@ -121,11 +122,12 @@ class Printing {
     output_ += conversion == '%' ? "%" : start.substr(0, start.size() - rest_.size());
   }
 
-  const BlockContext& context_;
-  std::string& format_ = context_.library->format;
-  std::string& specifier_ = context_.library->specifier;
-  std::string& text_ = context_.library->text;
-  std::string& output_ = context_.library->output;
+  KernelMemory& memory_;
+  LibraryState& state_;
+  std::string& format_ = state_.format;
+  std::string& specifier_ = state_.specifier;
+  std::string& text_ = state_.text;
+  std::string& output_ = state_.output;
   Bits next_argument_;
   Bits count_ = 0;
   std::string_view rest_;
@@ -133,23 +135,41 @@ class Printing {
   int precision_ = -1;
 };
 
-void note_assertion(const BlockContext& context, Bits text, Bits file, Bits line, Bits thread) {
-  FailedAssertion& assertion = context.library->assertion;
+void note_assertion(KernelMemory& memory, FailedAssertion& assertion,
+                    const std::array<Bits, 4>& in) {
   if (assertion.thread) return;
-  read_text(context, text, assertion.text);
-  read_text(context, file, assertion.location.file);
-  assertion.location.line = static_cast<int>(line);
-  assertion.thread = static_cast<std::uint32_t>(thread);
+  read_text(memory, in[0], assertion.text);
+  read_text(memory, in[1], assertion.location.file);
+  assertion.location.line = static_cast<int>(in[2]);
+  assertion.thread = static_cast<std::uint32_t>(in[3]);
 }
+
+class ConfinedMemory final : public KernelMemory {
+ public:
+  explicit ConfinedMemory(const BlockContext& context) : context_(context) {}
+  void read(Bits address, std::span<std::byte> to) override {
+    std::memcpy(to.data(), context_.confine(address), to.size());
+  }
+
+ private:
+  const BlockContext& context_;
+};
 
 }  // namespace
 
-Bits call_library(LibraryCall callee, const BlockContext& context, Bits a, Bits b, Bits c,
-                  Bits d) noexcept {
+Bits call_library(LibraryCall callee, const BlockContext& context,
+                  const std::array<Bits, 4>& in) noexcept {
+  ConfinedMemory memory(context);
+  return call_library(callee, memory, *context.library, in);
+}
+
+Bits call_library(LibraryCall callee, KernelMemory& memory, LibraryState& state,
+                  const std::array<Bits, 4>& in) noexcept {
+  const Bits a = in[0];
   try {
     switch (callee) {
-      case LibraryCall::print: return a == 0 ? ~Bits{0} : Printing(context, b).run(a);
-      case LibraryCall::note_assertion: note_assertion(context, a, b, c, d); break;
+      case LibraryCall::print: return a == 0 ? ~Bits{0} : Printing(memory, state, in[1]).run(a);
+      case LibraryCall::note_assertion: note_assertion(memory, state.assertion, in); break;
       case LibraryCall::allocate: return Heap::instance().allocate(a);
       case LibraryCall::release: return Bits{a == 0 || Heap::instance().release(a)};
     }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backend/host/code.hpp"
 #include "base/fail.hpp"
 #include "base/rounding.hpp"
 
@@ -29,7 +28,8 @@ std::uint64_t place_after(std::uint64_t& end, const ptx::Variable& variable) {
 Bits bits_as(const ptx::Immediate& number, ptx::Type type) {
   using Kind = ptx::Immediate::Kind;
   if (type == ptx::Type::pred) return Bits{number.bits != 0};
-  if (kind_of(type) != ptx::TypeKind::floating || type == ptx::Type::f32x2) return number.bits & low_bits(bits_of(type));
+  if (kind_of(type) != ptx::TypeKind::floating || type == ptx::Type::f32x2)
+    return number.bits & low_bits(bits_of(type));
   if (number.kind == Kind::integer) {
     return format_of(type).encode(static_cast<double>(static_cast<std::int64_t>(number.bits)));
   }
@@ -49,14 +49,15 @@ void LinkedModule::for_each_variable(Visit visit) const {
   }
 }
 
-LinkedModule::LinkedModule(std::string_view text, std::string file)
-    : file_(std::move(file)), parsed_(ptx::parse_partly(text, file_)) {
+LinkedModule::LinkedModule(std::string_view text, std::string file, Packing packing)
+    : file_(std::move(file)), packing_(packing), parsed_(ptx::parse_partly(text, file_)) {
   for (const ptx::Variable& variable : module().variables) variables_[variable.name] = &variable;
   for (const ptx::Function& function : module().functions) {
     const ptx::Function*& known = functions_[function.name];
     if (known == nullptr || function.has_body) known = &function;
   }
-  for_each_variable([&](const ptx::Variable& variable, const ptx::Function*) { lay_out(variable); });
+  for_each_variable(
+      [&](const ptx::Variable& variable, const ptx::Function*) { lay_out(variable); });
   for (const ptx::Function& function : module().functions) {
     for (const ptx::Statement& statement : function.body) {
       const auto* instruction = std::get_if<ptx::Instruction>(&statement);
@@ -71,12 +72,17 @@ LinkedModule::LinkedModule(std::string_view text, std::string file)
 void LinkedModule::lay_out(const ptx::Variable& variable) {
   constexpr std::uint64_t most_constant_bytes = std::uint64_t{64} * 1024;
   const bool global = variable.space == ptx::Space::global;
-  layout_.offsets[&variable] =
-      place_after(global ? layout_.global_bytes : layout_.constant_bytes, variable);
-  if (layout_.constant_bytes > most_constant_bytes) {
+  std::uint64_t& end = global ? layout_.global_bytes : layout_.constant_bytes;
+  const std::uint64_t gap =
+      packing_ == Packing::apart ? std::clamp<std::uint64_t>(variable.size(), 4096, 1 << 20) : 0;
+  end += gap;
+  layout_.offsets[&variable] = place_after(end, variable);
+  end += gap;
+  if (!global) place_after(layout_.dense_constant_bytes, variable);
+  if (layout_.dense_constant_bytes > most_constant_bytes) {
     fail(ErrorCode::limit_exceeded,
          fmt::format("'{}' brings constant memory to {} bytes, over the limit of {}", variable.name,
-                     layout_.constant_bytes, most_constant_bytes),
+                     layout_.dense_constant_bytes, most_constant_bytes),
          {.location = Location(file_, variable.position.line, variable.position.column)});
   }
   for (const auto& value : variable.initial_values) {
@@ -89,7 +95,8 @@ void LinkedModule::note_address(std::string_view name) {
   const ptx::Function* named = function(name);
   if (named == nullptr || layout_.function_offsets.contains(named->name)) return;
   // Even, since C++ marks a pointer to a virtual member by its lowest bit.
-  layout_.function_offsets[named->name] = place_after(layout_.global_bytes, {.type = ptx::Type::b64});
+  layout_.function_offsets[named->name] =
+      place_after(layout_.global_bytes, {.type = ptx::Type::b64});
   addressed_.push_back(named);
 }
 
@@ -146,8 +153,9 @@ void LinkedModule::initialise_variables(std::uint64_t globals, std::uint64_t con
     const ptx::Variable* named = variable(address.symbol.name, scope);
     const Bits whole =
         address.symbol.offset +
-        (named != nullptr ? address_of(*named, address.generic)
-                          : globals + layout_.function_offsets.at(function(address.symbol.name)->name));
+        (named != nullptr
+             ? address_of(*named, address.generic)
+             : globals + layout_.function_offsets.at(function(address.symbol.name)->name));
     return address.byte ? whole >> (8 * *address.byte) & 0xff : whole;
   };
 

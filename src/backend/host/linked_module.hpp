@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "backend/host/meaning.hpp"
+#include "backend/host/code.hpp"
 #include "ptx/check_operands.hpp"
 #include "ptx/partial_module.hpp"
 
@@ -18,18 +18,21 @@ struct ModuleLayout {
   std::unordered_map<std::string_view, std::uint64_t> function_offsets;
   std::uint64_t global_bytes = 0;
   std::uint64_t constant_bytes = 0;
+  std::uint64_t dense_constant_bytes = 0;  ///< without the gaps of `Packing::apart`
 };
 
 /// A module as the host devices load it, with its names resolved and its variables laid out.
 class LinkedModule {
  public:
-  LinkedModule(std::string_view text, std::string file);
+  LinkedModule(std::string_view text, std::string file, Packing packing = Packing::dense);
   LinkedModule(const LinkedModule&) = delete;
   LinkedModule& operator=(const LinkedModule&) = delete;
   ~LinkedModule() = default;
 
   [[nodiscard]] const std::string& file() const { return file_; }
   [[nodiscard]] const ptx::Module& module() const { return parsed_.module; }
+  [[nodiscard]] bool is_debug() const { return parsed_.is_debug; }
+  [[nodiscard]] Packing packing() const { return packing_; }
   [[nodiscard]] const ModuleLayout& layout() const { return layout_; }
   /// Why the function could not be read; null if it could.
   [[nodiscard]] const InputError* fault_of(const ptx::Function& function) const;
@@ -54,6 +57,7 @@ class LinkedModule {
   void for_each_variable(Visit visit) const;
 
   std::string file_;
+  Packing packing_;
   ptx::PartialModule parsed_;
   std::unordered_map<std::string_view, const ptx::Function*> functions_;
   std::unordered_map<std::string_view, const ptx::Variable*> variables_;

@@ -31,6 +31,21 @@ void drop_unread_atomic_results(Code& code) {
 
 }  // namespace
 
+std::uint64_t KernelState::set_apart(const ptx::Variable& variable, Window window,
+                                     std::uint64_t offset) {
+  // The rest stay in slot 0, where they are checked as one.
+  const std::uint32_t most_slots = window == Window::local ? 256 : 4000;
+  std::uint32_t& slot = slots[static_cast<std::size_t>(window)];
+  if (module.packing() == Packing::dense || slot == most_slots) return offset;
+  ++slot;
+  // The low bits stay, since alignment and the banks of shared memory depend on them.
+  const std::uint64_t moved = (std::uint64_t{4} * slot + 1) * (1U << (slot_bits - 2)) + offset;
+  extents.push_back({variable.name, window, static_cast<std::uint32_t>(window_start + moved),
+                     static_cast<std::uint32_t>(offset),
+                     static_cast<std::uint32_t>(variable.size())});
+  return moved;
+}
+
 void KernelState::require_readable(const ptx::Function& function) const {
   if (const InputError* fault = module.fault_of(function))
     out.refuse(fault->code(), "cannot be loaded: " + fault->cause(),
@@ -42,6 +57,7 @@ Code lower(const LinkedModule& module, std::string_view name) {
   const ptx::Signature signature = signature_of(kernel);
   Code code{.name = kernel.name,
             .argument_bytes = static_cast<std::uint32_t>(signature.argument_bytes),
+            .is_debug = module.is_debug(),
             .file = module.file(),
             .source_files = module.module().files};
   CallGraph calls(module, kernel);
@@ -55,7 +71,9 @@ Code lower(const LinkedModule& module, std::string_view name) {
 
   FunctionLowering::Placements parameters;
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
-    parameters[kernel.parameters[i].name] = {Window::param, signature.parameters[i].offset};
+    parameters[kernel.parameters[i].name] = {
+        Window::param,
+        state.set_apart(kernel.parameters[i], Window::param, signature.parameters[i].offset)};
   }
   const bool has_stack = state.calls.needs_stack();
   if (has_stack) {
@@ -84,6 +102,7 @@ Code lower(const LinkedModule& module, std::string_view name) {
   code.frame_bytes = static_cast<std::uint32_t>(frame_bytes);
   code.static_shared_bytes =
       static_cast<std::uint32_t>(round_up(state.shared_bytes, state.dynamic_alignment));
+  code.extents = std::move(state.extents);
   return code;
 }
 

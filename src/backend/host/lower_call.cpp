@@ -102,7 +102,7 @@ void FunctionLowering::lower_call(const ptx::Instruction& call) {
                                         {Source::of(pointer), address_of(place, 0, bits, out_)});
     const std::uint32_t next = out_.branch(differs);
     call_function(call, *callee);
-    out_.set_place(call);
+    out_.set_place(call, caller_);
     ends.push_back(out_.branch());
     out_.land(next);
   }

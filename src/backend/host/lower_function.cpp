@@ -25,8 +25,11 @@ FunctionLowering::FunctionLowering(KernelState& kernel, const ptx::Function& fun
       if (variable.space != ptx::Space::local && !is_parameter) continue;
       if (list != &function.variables && placements_.contains(variable.name)) continue;
       if (is_parameter) ++kernel_.parameters;
+      std::uint64_t offset = place_after(frame_end_, variable);
+      if (!is_parameter && !frame_.start)
+        offset = kernel_.set_apart(variable, Window::local, offset);
       placements_[variable.name] = {.window = Window::local,
-                                    .offset = place_after(frame_end_, variable),
+                                    .offset = offset,
                                     .frame = frame_.start,
                                     .parameter = is_parameter ? kernel_.parameters : 0};
       frame_.alignment = std::max(frame_.alignment, variable.effective_alignment());
@@ -85,7 +88,9 @@ Placement FunctionLowering::place_shared(const ptx::Variable& variable) {
     return {.window = Window::shared, .is_dynamic_shared = true};
   }
   const auto [entry, is_new] = kernel_.shared_offsets.try_emplace(&variable);
-  if (is_new) entry->second = place_after(kernel_.shared_bytes, variable);
+  if (is_new)
+    entry->second =
+        kernel_.set_apart(variable, Window::shared, place_after(kernel_.shared_bytes, variable));
   if (kernel_.shared_bytes > most_static_bytes) {
     out_.refuse(ErrorCode::limit_exceeded,
                 fmt::format("has {} bytes of static shared memory with '{}', over the limit of {}",
@@ -146,7 +151,8 @@ void FunctionLowering::lower_stack_instruction(const ptx::Instruction& instructi
 }
 
 void FunctionLowering::lower(const ptx::Instruction& instruction) {
-  out_.set_place(instruction);
+  out_.set_place(instruction, caller_);
+  out_.begin_instruction();
   const std::optional<ptx::Guard>& guard = instruction.guard;
   const Source condition =
       guard ? Source::of(register_for(guard->predicate, 0)) : Source::constant(1);
@@ -157,6 +163,7 @@ void FunctionLowering::lower(const ptx::Instruction& instruction) {
                                   ? function_.labels.size()
                                   : std::get<ptx::Label>(instruction.operands[0]).index;
     branches_.emplace_back(out_.branch(condition, runs_on), label);
+    out_.at(branches_.back().first).is_own_branch = true;
     return;
   }
   const std::optional<std::uint32_t> skip =

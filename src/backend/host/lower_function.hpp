@@ -20,7 +20,11 @@ struct KernelState {
   std::uint32_t dynamic_alignment = 1;
   std::uint32_t local_alignment = 4;
   std::uint32_t parameters = 0;
+  std::vector<Extent> extents;
+  std::array<std::uint32_t, window_count> slots{};
 
+  /// The variable's offset in its window, given the one that it has when packed densely.
+  std::uint64_t set_apart(const ptx::Variable& variable, Window window, std::uint64_t offset);
   /// Fails if the function could not be read.
   void require_readable(const ptx::Function& function) const;
 };
@@ -76,6 +80,7 @@ class FunctionLowering final : Bindings {
   Placements placements_;
   Frame& frame_;
   std::uint64_t frame_end_;
+  ptx::SourceLine caller_ = out_.source();
   std::unordered_map<std::uint64_t, Register> registers_;
   std::vector<std::pair<std::uint32_t, std::size_t>> branches_;  // a step, and its label
 };

@@ -15,7 +15,7 @@ Source word_of(Source whole, bool upper, StepWriter& out) {
 Source shared_bytes(std::uint32_t extra, StepWriter& out) {
   constexpr Bits unit = 128;
   const Source size = word_of(
-      out.query({.kind = Query::Kind::window_size, .window = Window::shared}, 64), false, out);
+      out.query({.kind = Query::Kind::shared_bytes, .window = Window::shared}, 64), false, out);
   const Source over = out.compute("add.u32", {size, Source::constant(extra + unit - 1)});
   return out.compute("and.b32", {over, Source::constant(low_bits(32) - (unit - 1))});
 }

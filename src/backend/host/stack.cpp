@@ -64,13 +64,13 @@ void Stack::call(Routine& callee, const ptx::Instruction& place, bool saves_regi
 }
 
 void Stack::add_passage(const Call& call, const std::vector<Register>& saved) {
-  const auto slot_bits = [&](Register reg) {
+  const auto saved_bits = [&](Register reg) {
     return out_.bits_of(reg) == 1 ? 16 : out_.bits_of(reg);
   };
   std::vector<std::int64_t> offsets(saved.size());
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < saved.size(); ++i) {
-    const std::uint64_t size = slot_bits(saved[i]) / 8;
+    const std::uint64_t size = saved_bits(saved[i]) / 8;
     offsets[i] = static_cast<std::int64_t>(round_up(bytes, size));
     bytes = offsets[i] + size;
   }
@@ -83,7 +83,7 @@ void Stack::add_passage(const Call& call, const std::vector<Register>& saved) {
     Source value = Source::of(saved[i]);
     if (out_.bits_of(saved[i]) == 1)
       value = out_.compute("selp.b16", {Source::constant(1), Source::constant(0), value});
-    store_local({.frame = start}, offsets[i], slot_bits(saved[i]), value, out_);
+    store_local({.frame = start}, offsets[i], saved_bits(saved[i]), value, out_);
   }
   out_.move(call.callee->call_number, Source::constant(call.callee->returns.size()));
   out_.at(out_.branch()).target = call.callee->entry;
@@ -91,7 +91,7 @@ void Stack::add_passage(const Call& call, const std::vector<Register>& saved) {
   call.callee->returns.push_back(out_.next_index());
   out_.move(top_, out_.compute("sub.u32", {Source::of(top_), room}));
   for (std::size_t i = 0; i < saved.size(); ++i) {
-    Source value = load_local({.frame = top_}, offsets[i], slot_bits(saved[i]), out_);
+    Source value = load_local({.frame = top_}, offsets[i], saved_bits(saved[i]), out_);
     if (out_.bits_of(saved[i]) == 1)
       value = out_.compute("setp.ne.b16", {value, Source::constant(0)});
     out_.move(saved[i], value);

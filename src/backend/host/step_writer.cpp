@@ -2,15 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "base/fail.hpp"
+#include "ptx/source_lines.hpp"
 #include "ptx/table.hpp"
 
 namespace heddle::host {
 
-void StepWriter::set_place(const ptx::Instruction& instruction) {
+StepWriter::StepWriter(Code& code) : code_(code) {
+  for (const auto& [number, path] : code.source_files) {
+    if (ptx::is_library_header(path)) library_files_.insert(number);
+  }
+}
+
+void StepWriter::set_place(const ptx::Instruction& instruction, ptx::SourceLine caller) {
   text_line_ = instruction.position.line;
   text_column_ = instruction.position.column;
-  source_ = instruction.source;
+  const bool is_foreign =
+      instruction.source.line == 0 || library_files_.contains(instruction.source.file);
+  source_ = is_foreign && caller.line != 0 ? caller : instruction.source;
+  begins_instruction_ = false;
 }
 
 void StepWriter::refuse(ErrorCode code, const std::string& cause, ErrorDetails details) const {
@@ -46,6 +58,7 @@ Step& StepWriter::add(Action action, const ptx::Form& form, std::vector<Register
            .results = std::move(results),
            .sources = std::move(sources),
            .meaning = action == Action::compute ? meaning_of(form) : nullptr,
+           .begins_instruction = std::exchange(begins_instruction_, false),
            .text_line = text_line_,
            .source = source_});
 }
@@ -87,6 +100,7 @@ void StepWriter::replace_with_move(std::uint32_t index, Register to, Source from
                .results = {to},
                .sources = {from},
                .meaning = meaning_of(moving),
+               .begins_instruction = at(index).begins_instruction,
                .text_line = at(index).text_line,
                .source = at(index).source};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -12,9 +13,13 @@ namespace heddle::host {
 /// Appends steps to `Code`, each marked with the place of the instruction being lowered.
 class StepWriter {
  public:
-  explicit StepWriter(Code& code) : code_(code) {}
+  explicit StepWriter(Code& code);
 
-  void set_place(const ptx::Instruction& instruction);
+  /// An instruction in a library header keeps the source line of `caller`, if that has one.
+  void set_place(const ptx::Instruction& instruction, ptx::SourceLine caller = {});
+  [[nodiscard]] ptx::SourceLine source() const { return source_; }
+  /// Has the next step stand for the instruction in a profile.
+  void begin_instruction() { begins_instruction_ = true; }
   /// At the instruction being lowered, unless `details` has a place.
   [[noreturn]] void refuse(ErrorCode code, const std::string& cause,
                            ErrorDetails details = {}) const;
@@ -53,6 +58,8 @@ class StepWriter {
   int text_line_ = 0;
   int text_column_ = 0;
   ptx::SourceLine source_;
+  std::set<int> library_files_;
+  bool begins_instruction_ = false;
 };
 
 }  // namespace heddle::host

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-namespace heddle::cpu {
+namespace heddle::host {
 
 struct FlowNode {
   std::vector<std::uint32_t> successors;
@@ -22,4 +22,4 @@ struct FlowNode {
 /// edges go forward. None where loops nest absurdly deep.
 [[nodiscard]] std::optional<std::vector<std::uint32_t>> order_nodes(std::vector<FlowNode>& nodes);
 
-}  // namespace heddle::cpu
+}  // namespace heddle::host

@@ -1,11 +1,11 @@
-#include "backend/cpu/order_nodes.hpp"
+#include "backend/host/order_nodes.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <queue>
 #include <unordered_map>
 
-namespace heddle::cpu {
+namespace heddle::host {
 namespace {
 
 using Id = std::uint32_t;
@@ -150,4 +150,4 @@ std::optional<std::vector<std::uint32_t>> order_nodes(std::vector<FlowNode>& nod
   return ordering.place(all, std::nullopt, 0) ? std::optional(ordering.order) : std::nullopt;
 }
 
-}  // namespace heddle::cpu
+}  // namespace heddle::host
