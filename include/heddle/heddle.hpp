@@ -4,6 +4,7 @@
 
 #include "heddle/argument.hpp"
 #include "heddle/buffer.hpp"
+#include "heddle/check.hpp"
 #include "heddle/cuda_program.hpp"
 #include "heddle/device.hpp"
 #include "heddle/dsl.hpp"

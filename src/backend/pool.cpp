@@ -45,8 +45,8 @@ Pool::Block Pool::take(MemoryKind kind, std::size_t bytes, const std::shared_ptr
     bytes_ -= size;
     return block;
   }
-  if (capacity_ == 0) capacity_ = device_.memory().total_bytes / 4;
-  const std::size_t needed = size > capacity_ ? bytes : size;  // too large to be kept
+  if (!capacity_) capacity_ = device_.memory().total_bytes / 4;
+  const std::size_t needed = size > capacity_.value_or(0) ? bytes : size;  // too large to be kept
   lock.unlock();
   std::shared_ptr<Memory> memory = allocate(kind, needed);
   return {std::move(memory), kind, needed, queue};
@@ -55,10 +55,10 @@ Pool::Block Pool::take(MemoryKind kind, std::size_t bytes, const std::shared_ptr
 void Pool::put(Block block) {
   std::vector<Block> freed;
   const std::scoped_lock lock(mutex_);
-  if (block.bytes > capacity_) return;
+  if (block.bytes > capacity_.value_or(0)) return;
   bytes_ += block.bytes;
   blocks_.push_back(std::move(block));
-  while (bytes_ > capacity_ || blocks_.size() > most_blocks) {
+  while (bytes_ > capacity_.value_or(0) || blocks_.size() > most_blocks) {
     bytes_ -= blocks_.front().bytes;
     freed.push_back(std::move(blocks_.front()));
     blocks_.pop_front();

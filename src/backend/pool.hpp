@@ -20,13 +20,15 @@ class Pool {
     std::weak_ptr<Queue> queue;  ///< set where no other can have work that uses it
   };
 
-  explicit Pool(Device& device) : device_(device) {}
+  /// It keeps up to `capacity` bytes; by default a quarter of the device's memory.
+  explicit Pool(Device& device, std::optional<std::size_t> capacity = {})
+      : device_(device), capacity_(capacity) {}
 
   /// New memory of just that size. Empties the pool where that makes room.
   [[nodiscard]] std::shared_ptr<Memory> allocate(MemoryKind kind, std::size_t bytes);
   /// At least `bytes`, which are idle, or will be when `queue` has done its present work.
   [[nodiscard]] Block take(MemoryKind kind, std::size_t bytes, const std::shared_ptr<Queue>& queue);
-  /// Frees the oldest blocks past a quarter of the device's memory.
+  /// Frees the oldest blocks past its capacity.
   void put(Block block);
   /// Whether there was anything to let go of.
   bool clear();
@@ -36,7 +38,7 @@ class Pool {
   ForkSafeMutex mutex_;       // never held while memory is freed, which may wait for the device
   std::deque<Block> blocks_;  // the oldest first
   std::size_t bytes_ = 0;
-  std::size_t capacity_ = 0;  // known from the first allocation on
+  std::optional<std::size_t> capacity_;  // known from the first allocation on
 };
 
 }  // namespace heddle::backend

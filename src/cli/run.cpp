@@ -35,7 +35,7 @@ AnyKernel chosen_kernel(const Module& module, const RunOptions& options) {
   const CallSite whole_file{options.file.c_str()};
   std::vector<std::string> names;
   for (const ptx::Signature& signature : module.signatures()) {
-    names.push_back(runtime::source_name(signature.name));
+    names.push_back(source_name(signature.name));
   }
   if (options.kernel) {
     try {

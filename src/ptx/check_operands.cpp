@@ -187,8 +187,8 @@ Fault check_argument(const Element& given, const Variable& formal, bool is_resul
                      const Names& names) {
   if (const auto* symbol = std::get_if<Symbol>(&given)) {
     const Variable* actual = names.variable(symbol->name);
-    if (actual != nullptr && actual->space == Space::param && actual->size() == formal.size() &&
-        symbol->offset == 0) {
+    if (actual != nullptr && actual->space == Space::param &&
+        (formal.count == 0 || actual->size() == formal.size()) && symbol->offset == 0) {
       return std::nullopt;
     }
   } else if (!formal.count && formal.type != Type::b128) {

@@ -33,11 +33,23 @@ class ModuleParser {
         parse_definition();
       }
     }
+    point_at_sources();
     verify(module_, file_, faults_);
     return std::move(module_);
   }
 
  private:
+  /// What is sound but not supported is the user's to change, so its place is in their source.
+  void point_at_sources() {
+    for (const auto& [name, source] : refused_lines_) {
+      const auto file = module_.files.find(source.file);
+      if (source.line == 0 || file == module_.files.end()) continue;
+      InputError& fault = faults_->at(name);
+      fault = InputError(fault.code(), fault.cause(),
+                         {.location = Location(file->second, source.line)});
+    }
+  }
+
   void parse_file_name() {
     const auto number = static_cast<int>(lexer_.expect_count("a file number", INT32_MAX));
     module_.files[number] = from_string_literal(lexer_.expect(Token::Kind::string, "a name").text);
@@ -56,6 +68,7 @@ class ModuleParser {
 
   Function parse_function(Linkage linkage) {
     const Lexer start = lexer_;
+    context_.source = {};
     try {
       Function function = parse_prototype(lexer_, linkage, false);
       if (!lexer_.accept(";")) parse_body(lexer_, context_, function);
@@ -66,6 +79,8 @@ class ModuleParser {
       Function function = parse_prototype(lexer_, linkage, true);
       if (!lexer_.accept(";")) lexer_.skip_braces();
       faults_->emplace(function.name, fault);
+      if (fault.code() == ErrorCode::unsupported)
+        refused_lines_.emplace(function.name, context_.source);
       function.has_body = false;
       return function;
     }
@@ -97,6 +112,7 @@ class ModuleParser {
   std::string_view file_;
   FunctionFaults* faults_;
   BodyContext context_;
+  std::map<std::string, SourceLine> refused_lines_;  // by function
   Module module_;
 };
 

@@ -43,7 +43,7 @@ class BodyParser {
     } else if (lexer_.accept("}")) {
       scopes_.close();
     } else if (lexer_.accept(".loc")) {
-      source_ = context_.lines.parse(lexer_);
+      context_.source = context_.lines.parse(lexer_);
     } else if (lexer_.accept(".reg")) {
       parse_registers();
     } else if (lexer_.accept(".pragma")) {
@@ -149,7 +149,7 @@ class BodyParser {
     const Token word = lexer_.expect(Kind::word, "an instruction");
     if (!guard && is_identifier(word.text) && lexer_.accept(":")) return parse_labelled(word);
 
-    Instruction instruction{form_of(word), {}, guard, source_, word.position};
+    Instruction instruction{form_of(word), {}, guard, context_.source, word.position};
     const Opcode opcode = instruction.form.opcode();
     if (opcode == Opcode::bra) {
       const Token label = lexer_.expect_name("a label");
@@ -173,7 +173,6 @@ class BodyParser {
   Function& function_;
   Scopes scopes_;
   std::uint32_t ranged_labels_ = 0;
-  SourceLine source_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace heddle::ptx {
 /// What the bodies of one module share.
 struct BodyContext {
   SourceLines lines;
+  SourceLine source;                                 ///< of the instructions now being read
   std::unordered_map<std::string_view, Form> forms;  ///< the spellings seen so far
 };
 

@@ -100,7 +100,9 @@ class Verifier {
     if (known == nullptr || function.has_body) known = &function;
   }
 
-  void declare(const Variable& variable, ByName<Variable>& scope) const {
+  /// `variadic` is the one that needs no size.
+  void declare(const Variable& variable, ByName<Variable>& scope,
+               const Variable* variadic = nullptr) const {
     check_name(variable.name, variable.position);
     const auto require = [&](bool holds, std::string_view otherwise) {
       if (!holds) refuse(variable.position, fmt::format("{} {}", quoted(variable.name), otherwise));
@@ -113,7 +115,8 @@ class Verifier {
     require(variable.alignment == 0 || std::has_single_bit(variable.alignment),
             "has an alignment that is not a power of two");
     require(variable.count.value_or(1) <= std::uint64_t{1} << 40, "is too large");
-    require(variable.count != 0 || variable.linkage == Linkage::external, "needs a size");
+    require(variable.count != 0 || variable.linkage == Linkage::external || &variable == variadic,
+            "needs a size");
     require(variable.initial_values.empty() || variable.space == Space::global ||
                 variable.space == Space::constant,
             "cannot have initial values: only .global and .const variables can");
@@ -207,8 +210,10 @@ class Verifier {
 
   void check_function(const Function& function) const {
     ByName<Variable> own;
+    const Variable* last =
+        function.is_kernel || function.parameters.empty() ? nullptr : &function.parameters.back();
     for (const auto* list : {&function.results, &function.parameters, &function.variables}) {
-      for (const Variable& variable : *list) declare(variable, own);
+      for (const Variable& variable : *list) declare(variable, own, last);
     }
     for (const RegisterDeclaration& reg : function.registers)
       check_name(reg.name, function.position);

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "backend/check/device.hpp"
 #include "backend/cpu/device.hpp"
 #include "backend/cuda/device.hpp"
 #include "base/fail.hpp"
@@ -28,14 +29,14 @@ constexpr std::array<Backend, 4> backends = {{
     {"cuda", true, cuda::open_devices},
     {"opencl", true, nullptr},
     {"cpu", false, [] { return Devices{cpu::open_device()}; }},
-    {"check", false, nullptr},
+    {"check", false, [] { return Devices{check::open_device()}; }},
 }};
 
 Devices open(const Backend& backend) {
   if (backend.open != nullptr) return backend.open();
   fail(ErrorCode::device_unavailable,
        fmt::format("the '{}' device is not available in this version of Heddle", backend.name),
-       {.remedy = "Use 'cpu' or 'cuda'."});
+       {.remedy = "Use 'cpu', 'check' or 'cuda'."});
 }
 
 struct Survey {

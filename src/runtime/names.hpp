@@ -5,12 +5,10 @@
 #include <string>
 #include <string_view>
 
+#include "base/source_name.hpp"
 #include "runtime/access.hpp"
 
 namespace heddle::runtime {
-
-/// `scale<float>` for `_Z5scaleIfEvPT_`. A name that is not mangled stays as it is.
-[[nodiscard]] std::string source_name(const std::string& symbol);
 
 /// What a name expression was lowered to; any other name as it is.
 [[nodiscard]] std::string lowered_name(const detail::LoadedModule& module, std::string_view name);

@@ -24,6 +24,7 @@ PUBLIC_API_ONLY = {"ops", "examples", "bench"}
 
 # A public header belongs to the folder that it is named for, else to this table, else to `runtime`.
 OWNER_OF_HEADER = {
+    "check": "base",
     "cuda_program": "nvrtc",
     "device_info": "base",
     "dim3": "base",

@@ -21,7 +21,7 @@
 namespace heddle::test {
 
 struct TestDevice {
-  std::string label;  ///< ends the test's name: `cpu`, `cpu_interpreted`, `cuda_0`
+  std::string label;  ///< ends the test's name: `cpu`, `cpu_interpreted`, `check`, `cuda_0`
   std::optional<Device> device;
   LoadOptions options;
   std::string why_missing;
@@ -52,7 +52,7 @@ class OnEveryDevice : public ::testing::TestWithParam<TestDevice> {
 
   [[nodiscard]] static const Device& device() { return *GetParam().device; }
   [[nodiscard]] static const LoadOptions& options() { return GetParam().options; }
-  [[nodiscard]] static bool on_gpu() { return device().info().id != "cpu"; }
+  [[nodiscard]] static bool on_gpu() { return device().info().id.starts_with("cuda"); }
   [[nodiscard]] Stream& stream() { return *stream_; }
 
   /// `Device::load`, with this device's options.

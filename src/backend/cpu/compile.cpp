@@ -56,10 +56,30 @@ void dump(const std::string& file, std::string_view contents) {
   }
 }
 
-/// Gives what `link` takes.
-std::string compile(const Plan& plan) {
+/// LLVM would take up to a minute over these. Whoever asks for a debug build wants an answer soon,
+/// and lanes gain little from one another in a tangle of calls.
+std::optional<Obstacle> not_worth_compiling(const host::Code& code, std::string_view ir) {
+  constexpr std::size_t most_bytes = 1'500'000;
+  if (ir.size() <= most_bytes || !(code.is_debug || code.has_routines)) return std::nullopt;
+  return Obstacle{code.is_debug ? "it is a large debug build"
+                                : "it is large, and has calls that cannot be inlined"};
+}
+
+// A cache entry starts with one of these.
+constexpr char packed_mark = 'P';
+constexpr char obstacle_mark = 'O';
+
+/// Gives a cache entry.
+std::string compile(const KernelSource& source, Dim3 block, host::Reach reach) {
+  const host::StandardFloatingPoint modes;  // constants are folded here
+  const auto outcome = make_plan(*source.code, block, source.options.gang_width, reach);
+  if (const auto* obstacle = std::get_if<Obstacle>(&outcome))
+    return obstacle_mark + obstacle->reason;
+  const Plan& plan = std::get<Plan>(outcome);
   const Graph& graph = plan.graph;
   const std::string ir = emit_llvm(plan);
+  if (const auto obstacle = not_worth_compiling(*source.code, ir))
+    return obstacle_mark + obstacle->reason;
   dump(graph.code->name + ".ll", ir);
   const std::string object = assemble(ir, host_processor());
   dump(graph.code->name + ".o", object);
@@ -71,13 +91,18 @@ std::string compile(const Plan& plan) {
   for (const NodeLanes& node : plan.facts.nodes) {
     kernel.may_fork = kernel.may_fork || (node.may_stop && any_will_run(graph, node.waiting));
   }
-  return pack(kernel, object);
+  return packed_mark + pack(kernel, object);
 }
 
 CacheKey key_for(const KernelSource& source, Dim3 block, host::Reach reach) {
   const Processor processor = host_processor();
   CacheKey key("cpu");
-  key.add(source.text_digest).add(source.code->name).add(block.x).add(block.y).add(block.z);
+  key.add(source.text_digest)
+      .add(source.code->file)
+      .add(source.code->name)
+      .add(block.x)
+      .add(block.y)
+      .add(block.z);
   key.add(source.options.gang_width).add(static_cast<std::int64_t>(reach)).add(llvm_identity());
   return key.add(processor.triple).add(processor.name).add(processor.features);
 }
@@ -106,10 +131,6 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
   if (!graph)
     return Obstacle{"it has too many conditional barriers, or loops that are nested too deep"};
   name_values(*graph);
-  // LLVM would take up to a minute, and whoever asks for a debug build wants an answer soon.
-  constexpr std::size_t most_debug_values = 20'000;
-  if (code.is_debug && graph->values.size() > most_debug_values)
-    return Obstacle{"it is a large debug build"};
   const Gang gang = choose_gang(*graph, block, width_hint);
   LaneFacts facts = classify_lanes(*graph, gang);
   const std::vector<std::uint32_t> partings = find_partings(*graph, facts);
@@ -134,16 +155,10 @@ std::shared_ptr<host::Executable> prepare_kernel(const KernelSource& source, Dim
 
   const DiskCache cache = DiskCache::from_environment();
   const CacheKey key = key_for(source, block, reach);
-  std::optional<std::string> packed = dump_folder() == nullptr ? cache.find(key) : std::nullopt;
-  if (!packed) {
-    const host::StandardFloatingPoint modes;  // constants are folded here
-    const auto outcome = make_plan(*source.code, block, source.options.gang_width, reach);
-    if (const auto* obstacle = std::get_if<Obstacle>(&outcome))
-      return interpreted(obstacle->reason);
-    packed = compile(std::get<Plan>(outcome));
-    cache.store(key, *packed);
-  }
-  return make_compiled(source.code, source.module, link(*packed));
+  std::optional<std::string> entry = dump_folder() == nullptr ? cache.find(key) : std::nullopt;
+  if (!entry) cache.store(key, entry.emplace(compile(source, block, reach)));
+  if (entry->starts_with(obstacle_mark)) return interpreted(entry->substr(1));
+  return make_compiled(source.code, source.module, link(std::string_view(*entry).substr(1)));
 }
 
 }  // namespace heddle::cpu

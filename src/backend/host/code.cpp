@@ -4,6 +4,7 @@ namespace heddle::host {
 
 bool Step::polls() const {
   using enum ptx::Modifier;
+  if (action == Action::fence) return true;
   if (action == Action::atomic) return !results.empty();
   return action == Action::load && (is_ordered() || form.has(cv) || form.has(cg));
 }

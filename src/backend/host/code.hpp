@@ -61,10 +61,10 @@ struct Source {
 enum class Action : std::uint8_t {
   compute,  ///< results[0] = meaning(sources)
   query,
-  load,    ///< sources: the address
-  store,   ///< sources: the address, then the values
-  atomic,  ///< on one element, even of a vector; sources: the address, then the operands
-  fence,
+  load,     ///< sources: the address
+  store,    ///< sources: the address, then the values
+  atomic,   ///< on one element, even of a vector; sources: the address, then the operands
+  fence,    ///< or a `nanosleep`
   branch,   ///< to `target` if the predicate sources[0] equals `branch_on`
   barrier,  ///< sources: the barrier, the thread count or 0, and a predicate to reduce
   warp,     ///< sources: three operands, then the mask of members
@@ -77,8 +77,8 @@ enum class Action : std::uint8_t {
 enum class LibraryCall : std::uint8_t {
   print,           ///< the format and the arguments' address
   note_assertion,  ///< the text, the file, the line and the thread; a trap follows
-  allocate,
-  release,  ///< gives whether the address was one of the heap's
+  allocate,        ///< the size, and perhaps an alignment
+  release,         ///< gives whether the address was one of the heap's
 };
 
 /// Why a kernel stops at a trap.
@@ -113,7 +113,7 @@ struct Step {
   int text_line = 0;
   ptx::SourceLine source;
 
-  /// Whether another thread's store may change what this reads: a loop with it may be waiting.
+  /// Whether a loop with it may be waiting for another thread's store.
   [[nodiscard]] bool polls() const;
   /// Whether this is a fence, or a load or store that other threads may rely on the order of.
   [[nodiscard]] bool is_ordered() const;
@@ -153,6 +153,7 @@ struct Code {
   std::uint32_t argument_bytes = 0;
   std::vector<Extent> extents;  ///< if its variables are apart
   bool is_debug = false;
+  bool has_routines = false;  ///< functions that are not inlined
 
   std::string file;  ///< of the PTX
   std::map<int, std::string> source_files;

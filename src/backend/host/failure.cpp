@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/source_name.hpp"
 
 namespace heddle::host {
 namespace {
@@ -64,7 +65,8 @@ void fail_in_block(const Code& code, const backend::Launch& launch, const BlockC
   }
   std::string who = "block " + to_string(context.block_index);
   if (place.thread) who += ", thread " + to_string(coordinates_of(*place.thread, launch.block));
-  fail(error, fmt::format("kernel '{}' {} in {}", code.name, what, who), std::move(details));
+  fail(error, fmt::format("kernel '{}' {} in {}", source_name(code.name), what, who),
+       std::move(details));
 }
 
 }  // namespace heddle::host

@@ -1,6 +1,7 @@
 #include "backend/host/heap.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/rounding.hpp"
 
@@ -25,16 +26,19 @@ std::uint64_t Heap::remove_gap(std::map<std::uint64_t, std::uint64_t>::iterator 
   return size;
 }
 
-std::uint64_t Heap::allocate(std::uint64_t size) {
-  constexpr std::uint64_t alignment = 16;
-  if (size > bytes) return 0;
-  size = round_up(std::max<std::uint64_t>(size, 1), alignment);
+std::uint64_t Heap::allocate(std::uint64_t size, std::uint64_t alignment) {
+  constexpr std::uint64_t unit = 16;
+  if (size > bytes || alignment > bytes) return 0;
+  size = round_up(std::max<std::uint64_t>(size, 1), unit);
+  alignment = std::bit_ceil(std::max(alignment, unit));
   const std::scoped_lock lock(mutex_);
-  const auto best = gaps_by_size_.lower_bound({size, 0});
+  const auto best = gaps_by_size_.lower_bound({size + alignment - unit, 0});
   if (best == gaps_by_size_.end()) return 0;
-  const std::uint64_t start = best->second;
-  const std::uint64_t room = remove_gap(gaps_.find(start));
-  if (room > size) add_gap(start + size, room - size);
+  const std::uint64_t first = best->second;
+  const std::uint64_t end = first + remove_gap(gaps_.find(first));
+  const std::uint64_t start = round_up(first, alignment);
+  if (first < start) add_gap(first, start - first);
+  if (start + size < end) add_gap(start + size, end - start - size);
   sizes_[start] = size;
   return start;
 }

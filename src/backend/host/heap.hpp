@@ -18,8 +18,8 @@ class Heap {
 
   [[nodiscard]] static Heap& instance();
 
-  /// Aligned to 16 bytes; 0 if there is no room.
-  [[nodiscard]] std::uint64_t allocate(std::uint64_t size);
+  /// Aligned to at least 16 bytes; 0 if there is no room.
+  [[nodiscard]] std::uint64_t allocate(std::uint64_t size, std::uint64_t alignment);
   /// False if that address is not an allocation's.
   [[nodiscard]] bool release(std::uint64_t address);
 

@@ -170,7 +170,7 @@ Bits call_library(LibraryCall callee, KernelMemory& memory, LibraryState& state,
     switch (callee) {
       case LibraryCall::print: return a == 0 ? ~Bits{0} : Printing(memory, state, in[1]).run(a);
       case LibraryCall::note_assertion: note_assertion(memory, state.assertion, in); break;
-      case LibraryCall::allocate: return Heap::instance().allocate(a);
+      case LibraryCall::allocate: return Heap::instance().allocate(a, in[1]);
       case LibraryCall::release: return Bits{a == 0 || Heap::instance().release(a)};
     }
   } catch (const std::exception&) {

@@ -103,6 +103,7 @@ Code lower(const LinkedModule& module, std::string_view name) {
   code.static_shared_bytes =
       static_cast<std::uint32_t>(round_up(state.shared_bytes, state.dynamic_alignment));
   code.extents = std::move(state.extents);
+  code.has_routines = !state.stack.routines().empty();
   return code;
 }
 

@@ -24,10 +24,11 @@ std::vector<int> widths_of(const std::vector<ptx::Variable>& formals) {
 }
 
 std::optional<LibraryCall> library_call_for(const ptx::Function& function) {
-  const std::array<LibraryFunction, 4> library = {{
+  const std::array<LibraryFunction, 5> library = {{
       {"vprintf", LibraryCall::print, {64, 64}, {32}},
       {"__assertfail", LibraryCall::note_assertion, {64, 64, 32, 64, 64}, {}},
       {"malloc", LibraryCall::allocate, {64}, {64}},
+      {"__cuda_syscall_aligned_malloc", LibraryCall::allocate, {64, 64}, {64}},
       {"free", LibraryCall::release, {64}, {}},
   }};
   for (const LibraryFunction& known : library) {

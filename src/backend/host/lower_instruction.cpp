@@ -55,6 +55,7 @@ class InstructionLowering {
       case Opcode::redux:
       case Opcode::activemask: return lower_warp();
       case Opcode::elect: return lower_election();
+      case Opcode::nanosleep:
       case Opcode::membar:
       case Opcode::fence: return operands_.finish(Action::fence, {});
       case Opcode::brkpt:
@@ -65,7 +66,6 @@ class InstructionLowering {
       case Opcode::prefetchu:
       case Opcode::applypriority:
       case Opcode::discard:
-      case Opcode::nanosleep:
       case Opcode::pmevent:
       case Opcode::griddepcontrol: return;  // a stream's launches never overlap; the rest are hints
       default: return operands_.finish(Action::compute, operands_.inputs());

@@ -10,6 +10,7 @@
 #include "backend/host/scheduler.hpp"
 #include "base/fail.hpp"
 #include "base/overloaded.hpp"
+#include "base/source_name.hpp"
 
 namespace heddle::host {
 namespace {
@@ -25,15 +26,6 @@ int read_thread_count() {
          {.remedy = fmt::format("Set it to a whole number from 1 to {}, or unset it.", most)});
   }
   return count;
-}
-
-Scheduler& scheduler() {
-  static auto* const instance = [] {
-    auto* made = new Scheduler(thread_count());
-    call_after_fork([] { scheduler().start_afresh(); });
-    return made;
-  }();
-  return *instance;
 }
 
 void rethrow(const std::exception_ptr& error) {
@@ -54,7 +46,9 @@ class LaunchTask final : public Task {
   void work() noexcept override { run_.work(); }
   void abort(std::exception_ptr error) override { run_.abort(std::move(error)); }
   [[nodiscard]] std::exception_ptr error() const override { return run_.error(); }
-  [[nodiscard]] std::string title() const override { return "kernel '" + run_.kernel_name() + "'"; }
+  [[nodiscard]] std::string title() const override {
+    return "kernel '" + source_name(run_.kernel_name()) + "'";
+  }
 
  private:
   GridRun run_;
@@ -141,6 +135,15 @@ class Queue final : public backend::Queue {
 };
 
 }  // namespace
+
+Scheduler& scheduler() {
+  static auto* const instance = [] {
+    auto* made = new Scheduler(thread_count());
+    call_after_fork([] { scheduler().start_afresh(); });
+    return made;
+  }();
+  return *instance;
+}
 
 int thread_count() {
   static const int count = read_thread_count();

@@ -17,6 +17,11 @@ class Kernel : public backend::Kernel {
 /// `HEDDLE_THREADS`, or else the processors that this process may use.
 [[nodiscard]] int thread_count();
 
+class Scheduler;
+
+/// The one that all host devices share.
+[[nodiscard]] Scheduler& scheduler();
+
 /// A queue whose launches must be of `host::Kernel`s.
 [[nodiscard]] std::shared_ptr<backend::Queue> make_queue();
 

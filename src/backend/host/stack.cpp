@@ -43,6 +43,8 @@ Routine& Stack::routine_for(const ptx::Function& function) {
   const auto registers_for = [&](const std::vector<ptx::Variable>& formals) {
     std::vector<std::vector<Register>> registers(formals.size());
     for (std::size_t i = 0; i < formals.size(); ++i) {
+      if (formals[i].count == 0)
+        out_.refuse(ErrorCode::unsupported, "has a variadic function that cannot be inlined");
       if (formals[i].size() > stack_bytes)
         out_.refuse(ErrorCode::limit_exceeded, "passes a parameter that is larger than the stack");
       registers[i].resize(piece_count(formals[i]));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/source_name.hpp"
 #include "ptx/source_lines.hpp"
 #include "ptx/table.hpp"
 
@@ -26,8 +27,12 @@ void StepWriter::set_place(const ptx::Instruction& instruction, ptx::SourceLine 
 }
 
 void StepWriter::refuse(ErrorCode code, const std::string& cause, ErrorDetails details) const {
-  if (details.location.line == 0) details.location = Location(code_.file, text_line_, text_column_);
-  fail(code, fmt::format("kernel '{}' {}", code_.name, cause), std::move(details));
+  const auto file = code_.source_files.find(source_.file);
+  const bool has_source = source_.line != 0 && file != code_.source_files.end();
+  if (details.location.line == 0)
+    details.location = has_source ? Location(file->second, source_.line)
+                                  : Location(code_.file, text_line_, text_column_);
+  fail(code, fmt::format("kernel '{}' {}", source_name(code_.name), cause), std::move(details));
 }
 
 std::uint32_t StepWriter::next_index() const {

@@ -1,0 +1,195 @@
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <list>
+#include <optional>
+
+#include "backend/check/profile.hpp"
+#include "backend/check/races.hpp"
+#include "backend/check/report.hpp"
+#include "backend/host/block.hpp"
+
+namespace heddle::check {
+
+/// What a command is run with.
+struct Command {
+  World& world;
+  const Moment& moment;
+  Report& report;
+  const std::atomic<bool>& stop;
+};
+
+/// Lanes of a warp that stand at one node.
+struct Group {
+  enum class State : std::uint8_t {
+    ready,
+    yielded,  ///< until the warp's next turn
+    at_warp_step,
+    at_barrier,
+    arrived,  ///< with the rest of the warp, at a barrier
+  };
+  std::uint32_t node;
+  Lanes lanes;
+  State state = State::ready;
+};
+
+struct Warp {
+  using Taints = std::array<Taint, host::warp_size>;
+
+  std::uint32_t number = 0;
+  Lanes live = 0;
+  std::vector<Group> groups;
+  std::optional<std::uint32_t> last_poll;  ///< a step
+  // By register.
+  std::vector<Row> rows;
+  std::vector<Lanes> tainted;
+  std::vector<std::unique_ptr<Taints>> taints;
+
+  void add(Group group);
+  [[nodiscard]] Lanes lanes_in(Group::State state) const;
+  [[nodiscard]] std::uint32_t thread(int lane) const { return number * host::warp_size + lane; }
+  [[nodiscard]] Lanes tainted_lanes(host::Source source) const {
+    return source.is_register ? tainted[source.reg()] : 0;
+  }
+  [[nodiscard]] Taint taint_of(host::Source source, int lane) const;
+  void set(host::Register reg, int lane, Bits value, Taint taint = {});
+};
+
+struct Barrier {
+  std::uint32_t arrived = 0;  ///< a bit for each warp that waits
+  std::uint32_t arrivals = 0;
+  std::uint32_t expected_threads = 0;  ///< 0 for all
+  std::uint32_t votes = 0;
+  std::uint32_t voters = 0;
+  std::uint32_t first_step = 0;
+  std::uint32_t first_thread = 0;
+  ThreadOrder order;
+};
+
+struct ResidentBlock {
+  host::BlockContext context;
+  host::LibraryState library;
+  BlockOrder order;
+  Releases releases;  ///< of shared memory
+  std::vector<Warp> warps;
+  std::array<Barrier, 16> barriers;
+  std::optional<host::Allocation> memory;
+  std::array<std::vector<Region>, host::window_count> regions;  ///< by window, then by slot
+};
+
+/// Runs one launch a warp at a time, on one host thread and in the same order every time, and
+/// checks all that it does.
+class LaunchRun {
+ public:
+  /// `counts`, which is by step, is added to if it is given.
+  LaunchRun(const Command& command, const LaunchRecord& record, const backend::Launch& launch,
+            const host::ModuleMemory& module, std::vector<StepCounts>* counts);
+
+  /// Whether it ran to its end. Throws `KernelError` for a trap.
+  bool run();
+
+ private:
+  enum class Ending : std::uint8_t { finished, paused, deadlocked };
+  /// Where one lane's access falls.
+  struct Spot {
+    Region* region;
+    std::uint64_t address;  ///< in the region's own space
+    std::byte* data;
+    Cell* cells;
+  };
+  class LibraryMemory;
+
+  // launch_run.cpp
+  void start_block();
+  void lay_out(ResidentBlock& block);
+  Ending run_block();
+  [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> fingerprint() const;
+  void report_deadlock();
+
+  // run_warp.cpp
+  /// Whether it has had to pause.
+  bool run_warp(Warp& warp);
+  /// The node that all the lanes go on to, unless they have been put aside or have exited.
+  std::optional<std::uint32_t> run_node(Warp& warp, std::uint32_t id, Lanes lanes);
+  void count(const Node& node, Lanes lanes);
+  void compute(Warp& warp, std::uint32_t index, Lanes lanes);
+  void query(Warp& warp, const host::Step& step, Lanes lanes);
+  void call(Warp& warp, std::uint32_t index, int lane);
+  Bits free_to_heap(Bits address, std::uint32_t index, std::uint32_t thread);
+  /// Reports the lanes in which the source is undefined, and then takes it for defined.
+  void require_defined(Warp& warp, std::uint32_t index, std::size_t source, Lanes lanes,
+                       std::string_view how);
+  void report_use(Taint taint, std::uint32_t index, std::uint32_t thread, std::string_view how);
+
+  // run_access.cpp
+  void access(Warp& warp, std::uint32_t index, Lanes lanes);
+  /// None, after a finding, for an access that must not be done. `hint` is the last region found.
+  std::optional<Spot> locate(std::uint32_t index, std::uint32_t thread, Bits address, int bytes,
+                             Region*& hint);
+  void report_stray(std::uint32_t index, std::uint32_t thread, Bits address, const Region* region);
+  void look_for_races(const Spot& spot, Access access, int bytes, const std::byte* new_value);
+  Taint taint_at(const Spot& spot, int offset, int bytes, std::uint32_t index,
+                 std::uint32_t thread);
+  void load(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access, int size);
+  void store(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access, int size);
+  void update(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access, int size);
+  Releases& releases_for(const Region& region);
+
+  // run_waits.cpp
+  /// With `by_force`, lanes that can never be joined by their members go on without them.
+  void complete_warp_steps(Warp& warp, bool by_force);
+  void exchange(Warp& warp, Lanes lanes, const std::array<std::uint32_t, host::warp_size>& steps);
+  Taint taint_from_absent_lane(std::uint32_t index, std::uint32_t thread, int lane);
+  void arrive_at_barrier(Warp& warp);
+  void check_arrival(const Warp& warp, const Barrier& barrier);
+  void release_barriers();
+  void release(Barrier& barrier);
+  void report_misuse(std::uint32_t index, std::uint32_t thread, const std::string& message,
+                     std::optional<std::pair<std::uint32_t, std::uint32_t>> other = {});
+
+  [[nodiscard]] const Row& row_of(const Warp& warp, host::Source source) const {
+    return source.is_register ? warp.rows[source.value] : kernel_.constants[source.value];
+  }
+  [[nodiscard]] FindingSite site(std::uint32_t index, std::uint32_t thread,
+                                 std::string action) const {
+    return site_of(record_, block_->order.block(), thread, index, std::move(action));
+  }
+
+  World& world_;
+  const Moment& moment_;
+  Report& report_;
+  const std::atomic<bool>& stop_;
+  const LaunchRecord& record_;
+  const AnalysedKernel& kernel_;
+  const std::vector<host::Step>& steps_;
+  const backend::Launch& launch_;
+  const host::ModuleMemory& module_;
+  std::vector<StepCounts>* counts_;
+
+  std::list<ResidentBlock> resident_;
+  std::list<ResidentBlock> spare_;
+  ResidentBlock* block_ = nullptr;  // the one in hand
+  std::optional<RaceDetector> races_;
+  std::uint64_t started_ = 0;
+  std::uint64_t workspace_ = 0;
+  std::uint32_t dynamic_shared_address_ = 0;
+  std::vector<OriginId> origins_;  // by step
+  std::uint64_t clock_ = 0;
+  // Counts of what may let a wait end, of stores, and of turns of loops that poll.
+  std::uint64_t changes_ = 0;
+  std::uint64_t stores_ = 0;
+  std::uint64_t polls_ = 0;
+};
+
+/// Where a window's offset 0 is among generic addresses. No real memory is there.
+[[nodiscard]] constexpr std::uint64_t generic_base(host::Window window) {
+  return (std::uint64_t{0xff00} + static_cast<std::uint64_t>(window)) << 32;
+}
+
+template <class Visit>
+void for_each_lane(Lanes lanes, Visit visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(std::countr_zero(lanes));
+}
+
+}  // namespace heddle::check

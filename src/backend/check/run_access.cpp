@@ -1,0 +1,295 @@
+// Loads, stores and atomics, with every check of them.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "backend/check/launch_run.hpp"
+
+namespace heddle::check {
+namespace {
+
+using host::Action;
+using host::Step;
+using host::Window;
+
+/// Which bytes of each of its words an aligned access covers.
+std::uint32_t bytes_in_word(std::uint64_t address, int bytes) {
+  return bytes >= 4 ? 0xf : ((1U << bytes) - 1) << (address % 4);
+}
+
+Bits read_value(const std::byte* from, int bytes) {
+  if (bytes == 4) {  // a fixed size is much the faster
+    std::uint32_t word = 0;
+    std::memcpy(&word, from, sizeof word);
+    return word;
+  }
+  Bits value = 0;
+  std::memcpy(&value, from, bytes);
+  return value;
+}
+
+/// For one element at `offset` in the first cell's word.
+void set_taint(Cell* cells, std::uint64_t offset, int bytes, Taint taint) {
+  for (int word = 0; word * 4 < bytes; ++word) {
+    Cell& cell = cells[offset / 4 + word];
+    const auto undefined =
+        static_cast<std::uint32_t>(taint.undefined >> (32 * word) << (offset % 4 * 8));
+    cell.undefined = (cell.undefined & ~bits_of_bytes(bytes_in_word(offset, bytes))) | undefined;
+    if (undefined != 0) cell.origin = taint.origin;
+  }
+}
+
+bool is_accessible(const Region& region, Bits address, int bytes, bool writes) {
+  return region.holds(address, bytes) && !region.is_freed && !(writes && region.is_read_only());
+}
+
+}  // namespace
+
+void LaunchRun::report_stray(std::uint32_t index, std::uint32_t thread, Bits address,
+                             const Region* region) {
+  const Step& step = steps_[index];
+  const int bytes =
+      step.action == Action::call ? 1 : step.element_count() * size_of(step.element_type());
+  const bool is_inside = region != nullptr && region->holds(address, bytes);
+  FindingKind kind = FindingKind::out_of_bounds;
+  if (is_inside && address % bytes != 0) kind = FindingKind::misaligned;
+  if (is_inside && region->is_freed) kind = FindingKind::use_after_free;
+  report_.add(kind, index, 0, [&] {
+    Finding finding;
+    finding.site = site(index, thread, action_of(step));
+    if (region == nullptr) {
+      finding.message = fmt::format("{} at {:#x}, which is in no buffer or variable",
+                                    finding.site.action, address);
+      return finding;
+    }
+    finding.memory = memory_of(record_, *region, address);
+    finding.message = fmt::format("{} at {}", finding.site.action, to_string(*finding.memory));
+    if (kind == FindingKind::use_after_free) finding.message += ", which has been freed";
+    if (kind == FindingKind::misaligned)
+      finding.message += fmt::format(", whose address is not a multiple of {}", bytes);
+    if (kind == FindingKind::out_of_bounds && is_inside) finding.message += ", which is read-only";
+    return finding;
+  });
+}
+
+std::optional<LaunchRun::Spot> LaunchRun::locate(std::uint32_t index, std::uint32_t thread,
+                                                 Bits address, int bytes, Region*& hint) {
+  const Step& step = steps_[index];
+  std::optional<Window> window = step.window;
+  if (!window && step.form.space() == ptx::Space::generic) {
+    const Bits number = (address - generic_base(Window::shared)) >> 32;
+    if (number < host::window_count) window = static_cast<Window>(number);
+  }
+  if (window) address &= UINT32_MAX;
+
+  Region* region = nullptr;
+  if (window && window != Window::constant) {
+    std::vector<Region>& regions = block_->regions[static_cast<std::size_t>(*window)];
+    const Bits slot = address >> host::slot_bits;
+    if (slot < regions.size()) region = &regions[slot];
+  } else {
+    if (window) address += module_.constants - host::window_start;
+    if (hint == nullptr || !hint->holds(address, bytes)) hint = world_.region_near(address);
+    region = hint;
+  }
+  const bool writes = step.action == Action::store || step.action == Action::atomic;
+  if (region != nullptr && is_accessible(*region, address, bytes, writes) &&
+      (address & (bytes - 1)) == 0) {
+    return Spot{region, address,
+                region->data + (address - region->start) + thread * region->data_stride,
+                region->shadow.cells_at(region->shadow_offset(address, thread))};
+  }
+  report_stray(index, thread, address, region);
+  return std::nullopt;
+}
+
+Releases& LaunchRun::releases_for(const Region& region) {
+  return region.kind == Region::Kind::shared ? block_->releases : world_.releases();
+}
+
+void LaunchRun::look_for_races(const Spot& spot, Access access, int bytes,
+                               const std::byte* new_value) {
+  Region& region = *spot.region;
+  if (region.kind > Region::Kind::shared) return;
+  access.bytes = bytes_in_word(spot.address, bytes) & 0xfU;
+  const auto report = [&](std::uint32_t key, bool is_between_queues, const auto& make_other) {
+    report_.add(FindingKind::race, access.step, key, [&] {
+      return race_between(site_of(record_, access), make_other(),
+                          memory_of(record_, region, spot.address), is_between_queues);
+    });
+  };
+
+  std::optional<Access> rival;
+  for (int offset = 0; offset < bytes; offset += 4) {
+    const bool keeps_value =
+        new_value != nullptr &&
+        std::memcmp(spot.data + offset, new_value + offset, std::min(bytes, 4)) == 0;
+    const Access found = races_->add(region, spot.cells[offset / 4], access, keeps_value);
+    if (found.bytes != 0) rival = found;
+  }
+  if (rival) {
+    report(rival->step, rival->block < record_.first_block,
+           [&] { return site_of(world_.launch_of(rival->block), *rival); });
+  }
+
+  if (moment_.limits.empty()) return;
+  for (const Transfer& transfer : region.transfers) {
+    const bool overlaps =
+        spot.address < transfer.start + transfer.bytes && transfer.start < spot.address + bytes;
+    if (overlaps && (transfer.writes || is_write(access.kind())) && !moment_.follows(transfer.turn))
+      return report(UINT32_MAX, true, [&] { return site_of(transfer); });
+  }
+}
+
+/// Of `bytes` at `offset` from the spot. An unwritten value gets its origin here.
+Taint LaunchRun::taint_at(const Spot& spot, int offset, int bytes, std::uint32_t index,
+                          std::uint32_t thread) {
+  const std::uint64_t start = spot.address % 4 + offset;
+  const Cell* cells = spot.cells + start / 4;
+  Bits undefined = cells[0].undefined >> (start % 4 * 8) & host::low_bits(8 * bytes);
+  const OriginId origin = undefined != 0 || bytes < 8 ? cells[0].origin : cells[1].origin;
+  if (bytes == 8) undefined |= Bits{cells[1].undefined} << 32;
+  if (undefined == 0 || origin != 0) return {undefined, origin};
+
+  if (origins_[index] == 0) {
+    Finding finding;
+    finding.kind = FindingKind::uninitialized;
+    finding.site =
+        bare_site_of(record_, block_->order.block(), thread, index, action_of(steps_[index]));
+    finding.memory =
+        memory_of(record_, *spot.region, spot.address + offset + std::countr_zero(undefined) / 8);
+    finding.message =
+        fmt::format("reads {}, which nothing has written", to_string(*finding.memory));
+    origins_[index] = world_.add_origin(kernel_, index, {std::move(finding), kernel_.sources});
+  }
+  return {undefined, origins_[index]};
+}
+
+void LaunchRun::load(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access,
+                     int size) {
+  const Step& step = steps_[index];
+  const auto count = static_cast<int>(step.results.size());
+  look_for_races(spot, access, count * size, nullptr);
+  if (size == 4 && count == 1 && spot.cells->undefined == 0) {
+    warp.rows[step.results[0]][lane] = read_value(spot.data, size);
+    warp.tainted[step.results[0]] &= ~(Lanes{1} << lane);
+  } else {
+    for (int i = 0; i < count; ++i) {
+      const int offset = i * size;
+      warp.set(step.results[i], lane, read_value(spot.data + offset, size),
+               taint_at(spot, offset, size, index, warp.thread(lane)));
+    }
+  }
+  if (is_strong(access.kind()) && step.is_ordered())
+    block_->order.observe(step.form, warp.thread(lane), releases_for(*spot.region), spot.address);
+}
+
+void LaunchRun::store(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access,
+                      int size) {
+  const Step& step = steps_[index];
+  const std::size_t count = step.sources.size() - 1;
+  std::array<std::byte, 32 + sizeof(Bits)> value{};
+  for (std::size_t i = 0; i < count; ++i) {
+    const host::Source source = step.sources[i + 1];
+    std::memcpy(&value[i * size], &row_of(warp, source)[lane], sizeof(Bits));
+    const Taint taint = warp.taint_of(source, lane);
+    if (spot.region->kind != Region::Kind::host) {
+      set_taint(spot.cells, spot.address % 4 + i * size, size, taint);
+    } else if (taint.is_computed()) {
+      report_use(taint, index, warp.thread(lane), "reaches the host in a result");
+    }
+  }
+  const std::size_t bytes = count * size;
+  look_for_races(spot, access, static_cast<int>(bytes), value.data());
+  if (std::memcmp(spot.data, value.data(), bytes) != 0) {
+    ++changes_;
+    std::memcpy(spot.data, value.data(), bytes);
+  }
+  if (spot.region->kind == Region::Kind::local) return;
+  Releases& releases = releases_for(*spot.region);
+  if (is_strong(access.kind())) {
+    block_->order.publish(step.form, warp.thread(lane), releases, spot.address, false);
+  } else if (!releases.empty()) {
+    releases.erase(spot.address);
+  }
+}
+
+void LaunchRun::update(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access,
+                       int size) {
+  const Step& step = steps_[index];
+  const std::uint32_t thread = warp.thread(lane);
+  const int count = step.element_count();
+  const int bytes = count * size;
+  host::AtomicValues values{};
+  for (std::size_t i = 1; i < step.sources.size(); ++i)
+    values[i - 1] = row_of(warp, step.sources[i])[lane];
+  const host::AtomicValues operands = values;
+  host::update_atomically(step.form, spot.data, values);
+
+  const bool only_reads = step.form.has(ptx::Modifier::cas) &&
+                          !std::equal(values.begin(), values.begin() + count, operands.begin());
+  if (only_reads) access.kind_number = static_cast<unsigned>(AccessKind::strong_read);
+  look_for_races(spot, access, bytes, nullptr);
+  if (std::memcmp(spot.data, values.data(), bytes) != 0) ++changes_;
+  for (int i = 0; i < count; ++i) {
+    Taint taint = taint_at(spot, i * size, size, index, thread);
+    // An exchange does not depend on what was there.
+    if (taint.undefined != 0 && !step.form.has(ptx::Modifier::exch))
+      report_use(std::exchange(taint, {}), index, thread, "feeds an atomic");
+    set_taint(spot.cells, spot.address % 4 + Bits{1} * i * size, size, {});
+    if (!step.results.empty()) warp.set(step.results[i], lane, values[i], taint);
+  }
+
+  Releases& releases = releases_for(*spot.region);
+  if (step.form.opcode() == ptx::Opcode::atom)
+    block_->order.observe(step.form, thread, releases, spot.address);
+  if (!only_reads) block_->order.publish(step.form, thread, releases, spot.address, true);
+}
+
+void LaunchRun::access(Warp& warp, std::uint32_t index, Lanes lanes) {
+  const Step& step = steps_[index];
+  require_defined(warp, index, 0, lanes, "decides an address");
+  for (std::size_t i = 1; step.action == Action::atomic && i < step.sources.size(); ++i)
+    require_defined(warp, index, i, lanes, "feeds an atomic");
+  const bool polls = step.polls();
+  if (polls) warp.last_poll = index;
+  if (step.action == Action::store) ++stores_;
+
+  const int size = size_of(step.element_type());
+  const int bytes = size * step.element_count();
+  const Row& bases = row_of(warp, step.sources[0]);
+  Access access{.block = block_->order.block(),
+                .time = block_->order.now() & ((1U << time_bits) - 1),
+                .warp = warp.number & 31U,
+                .step = index & 0xfffffU,
+                .kind_number = static_cast<unsigned>(kernel_.access_kinds[index]) & 7U};
+  Region* hint = nullptr;
+  Row addresses;
+  Lanes global = 0;
+  Lanes shared = 0;
+  for_each_lane(lanes, [&](int lane) {
+    const std::optional<Spot> spot =
+        locate(index, warp.thread(lane), bases[lane] + step.offset, bytes, hint);
+    if (!spot) {
+      for (const host::Register reg : step.results) warp.set(reg, lane, 0);
+      return;
+    }
+    const Region::Kind kind = spot->region->kind;
+    addresses[lane] = spot->address;
+    global |= Lanes{spot->region->is_global()} << lane;
+    shared |= Lanes{kind == Region::Kind::shared} << lane;
+    if (polls && kind == Region::Kind::host) ++changes_;  // the host may end the wait
+    access.lane = lane & 31U;
+    if (step.action == Action::load) return load(warp, index, lane, *spot, access, size);
+    step.action == Action::store ? store(warp, index, lane, *spot, access, size)
+                                 : update(warp, index, lane, *spot, access, size);
+  });
+  if (counts_ == nullptr) return;
+  if (global != 0) (*counts_)[index].add_global_request(addresses, global);
+  if (shared != 0) (*counts_)[index].add_shared_request(addresses, shared, bytes);
+}
+
+}  // namespace heddle::check
