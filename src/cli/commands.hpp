@@ -62,6 +62,7 @@ struct RunOptions {
   std::optional<double> timeout_seconds;
   std::optional<std::size_t> repeat;
   bool interpret = false;
+  bool profile = false;
   bool json = false;
 };
 Status run(const Device& device, const RunOptions& options);

@@ -15,11 +15,15 @@ std::string capability_of(const DeviceInfo& info) {
   return fmt::format("{}.{}", info.compute_capability.major, info.compute_capability.minor);
 }
 
+std::string processors_of(const DeviceInfo& info) {
+  if (info.id == "check") return "interpreted";
+  if (info.vector_bytes == 0) return fmt::format("{} multiprocessors", info.processors);
+  return fmt::format("{} threads, {}-bit vectors", info.processors, 8 * info.vector_bytes);
+}
+
 double gibibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
 
-Json to_json(Dim3 extent) { return {extent.x, extent.y, extent.z}; }
-
-Json to_json(const Device& device) {
+Json device_json(const Device& device) {
   const DeviceInfo& info = device.info();
   const MemoryInfo memory = device.memory();
   return {{"id", info.id},
@@ -78,7 +82,7 @@ void print_nvrtc(const Json& status) {
 
 void print_as_json() {
   Json report = {{"devices", Json::array()}, {"missing", Json::array()}};
-  for (const Device& device : Device::list()) report["devices"].push_back(to_json(device));
+  for (const Device& device : Device::list()) report["devices"].push_back(device_json(device));
   for (const MissingBackend& backend : Device::missing()) {
     report["missing"].push_back({{"name", backend.name},
                                  {"cause", backend.cause},
@@ -93,13 +97,9 @@ void print_as_text() {
   for (const Device& device : Device::list()) {
     const DeviceInfo& info = device.info();
     const MemoryInfo memory = device.memory();
-    const std::string processors =
-        info.vector_bytes > 0
-            ? fmt::format("{} threads, {}-bit vectors", info.processors, 8 * info.vector_bytes)
-            : fmt::format("{} multiprocessors", info.processors);
     fmt::print("{:<8} {}\n{:<8} compute capability {}, {}, {:.1f} of {:.1f} GiB free\n", info.id,
-               info.name, "", capability_of(info), processors, gibibytes(memory.free_bytes),
-               gibibytes(memory.total_bytes));
+               info.name, "", capability_of(info), processors_of(info),
+               gibibytes(memory.free_bytes), gibibytes(memory.total_bytes));
   }
   for (const MissingBackend& backend : Device::missing()) print_missing(backend);
   print_nvrtc(nvrtc_status());

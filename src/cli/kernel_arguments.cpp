@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "cli/findings.hpp"
 #include "cli/numbers.hpp"
 #include "cli/output_files.hpp"
 
@@ -132,6 +133,12 @@ AnyView KernelArguments::upload(std::string_view bytes) const {
   return buffer;
 }
 
+std::string KernelArguments::download(const AnyView& buffer) const {
+  std::string bytes(buffer.size(), '\0');
+  stream_.download_bytes(buffer, std::as_writable_bytes(std::span(bytes)), nowhere);
+  return bytes;
+}
+
 void KernelArguments::restore() const {
   for (const Result& result : results_) {
     if (result.initial_bytes) {
@@ -140,11 +147,20 @@ void KernelArguments::restore() const {
   }
 }
 
+void KernelArguments::inspect_results(std::vector<Finding>& findings) const {
+  for (const Result& result : results_) {
+    try {
+      static_cast<void>(download(result.buffer));
+    } catch (const CheckError& error) {
+      collect(error, findings);
+    }
+  }
+}
+
 void KernelArguments::save() const {
   OutputFiles files;
   for (const Result& result : results_) {
-    std::string bytes(result.buffer.size(), '\0');
-    stream_.download_bytes(result.buffer, std::as_writable_bytes(std::span(bytes)), nowhere);
+    const std::string bytes = download(result.buffer);
     files.write(result.path, {npy::header_for(result.form), bytes});
   }
   files.commit();

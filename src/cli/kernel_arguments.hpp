@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/npy/array.hpp"
+#include "heddle/check.hpp"
 #include "heddle/stream.hpp"
 
 namespace heddle::cli {
@@ -20,6 +21,9 @@ class KernelArguments {
 
   /// Gives each `inout` buffer the contents of its file again.
   void restore() const;
+
+  /// Adds what `check` finds only when the results reach the host.
+  void inspect_results(std::vector<Finding>& findings) const;
 
   /// Saves every result, or none.
   void save() const;
@@ -37,6 +41,7 @@ class KernelArguments {
   Argument bind_inout(std::string_view rest, const std::string& what);
   [[nodiscard]] AnyView allocate(std::size_t bytes) const;
   [[nodiscard]] AnyView upload(std::string_view bytes) const;
+  [[nodiscard]] std::string download(const AnyView& buffer) const;
 
   Stream stream_;
   std::vector<Argument> values_;

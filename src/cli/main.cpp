@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <limits>
@@ -102,7 +103,8 @@ class CommandLine {
   }
 
   void add_device_option(CLI::App& command) {
-    add_text(command, "--device", "NAME", "auto, cpu or cuda[:N]; else HEDDLE_DEVICE, else auto",
+    add_text(command, "--device", "NAME",
+             "auto, cpu, check or cuda[:N]; else HEDDLE_DEVICE, else auto",
              [this](const std::string& name) { device_ = name; });
   }
 
@@ -152,7 +154,13 @@ class CommandLine {
              });
     add_device_option(command);
     command.add_flag("--interpret", run_.interpret, "On cpu, use the interpreter");
-    command.add_flag("--json", run_.json, "Print the device and the times as one JSON object");
+    command.add_flag("--profile", run_.profile, "On check, count what each source line does");
+    add_text(command, "--suppressions", "FILE", "On check, rules for findings to leave out",
+             [](const std::string& path) {
+               if (path.empty()) fail(ErrorCode::invalid_argument, "--suppressions is empty");
+               setenv("HEDDLE_CHECK_SUPPRESSIONS", path.c_str(), 1);
+             });
+    command.add_flag("--json", run_.json, "Print the times and the findings as one JSON object");
     add_cuda_flags(command, run_.cuda, "the device's own");
     command.footer(run_footer);
   }

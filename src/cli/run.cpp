@@ -5,9 +5,11 @@
 #include <cstdlib>
 
 #include "base/fail.hpp"
+#include "cli/check_json.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
+#include "cli/findings.hpp"
 #include "cli/kernel_arguments.hpp"
+#include "cli/profile.hpp"
 #include "cli/source_file.hpp"
 #include "cli/whole_lines.hpp"
 #include "heddle/stream.hpp"
@@ -72,32 +74,46 @@ void wait_within(const Stream& stream, double seconds, CallSite entry) {
   }
 }
 
-/// The milliseconds of each launch, apart from a warm-up.
-std::vector<double> time_launches(const Stream& stream, const AnyKernel& kernel, CallSite entry,
-                                  const KernelArguments& arguments, const RunOptions& options) {
+bool is_check(const Device& device) { return device.info().id == "check"; }
+
+struct Launches {
+  std::vector<double> times;  ///< in milliseconds, apart from a warm-up
+  std::vector<Finding> findings;
+};
+
+/// The first launch with findings is the last, so that their counts are those of one launch.
+Launches time_launches(const Stream& stream, const AnyKernel& kernel, CallSite entry,
+                       const KernelArguments& arguments, const RunOptions& options) {
   const LaunchShape shape{.grid = options.grid,
                           .block = options.block,
                           .shared_bytes = options.shared_bytes,
                           .cooperative = options.cooperative,
                           .site = entry};
   std::optional<WholeLines> before_report;
-  if (options.json || options.repeat) before_report.emplace();
+  if (options.json || options.repeat || options.profile) before_report.emplace();
+  Launches launches;
   const auto launch = [&] {
+    if (options.profile) start_profile(kernel);
     const Event start = stream.record();
     stream.launch(kernel, shape, arguments.values());
     const Event end = stream.record();
-    if (options.timeout_seconds) wait_within(stream, *options.timeout_seconds, entry);
-    stream.synchronize();
-    return end.milliseconds_since(start);
+    try {
+      if (options.timeout_seconds) wait_within(stream, *options.timeout_seconds, entry);
+      stream.synchronize();
+    } catch (const CheckError& error) {
+      if (has_another_cause(error)) throw;
+      collect(error, launches.findings);
+    }
+    if (is_check(stream.device())) arguments.inspect_results(launches.findings);
+    launches.times.push_back(end.milliseconds_since(start));
   };
-  const double first = launch();
-  if (!options.repeat) return {first};
-  std::vector<double> times(*options.repeat);
-  for (double& time : times) {
+  launch();
+  for (std::size_t i = 0; i < options.repeat.value_or(0) && launches.findings.empty(); ++i) {
+    if (i == 0) launches.times.clear();
     arguments.restore();
-    time = launch();
+    launch();
   }
-  return times;
+  return launches;
 }
 
 std::string_view name_of(ExecutionPlan::Path path) {
@@ -112,6 +128,10 @@ std::string_view name_of(ExecutionPlan::Path path) {
 }  // namespace
 
 Status run(const Device& device, const RunOptions& options) {
+  if (options.profile && !is_check(device)) {
+    fail(ErrorCode::invalid_argument, "--profile does not apply to " + device.info().id,
+         {.remedy = "Add --device check."});
+  }
   const auto start = std::chrono::steady_clock::now();
   const Program program = program_for(device, options);
   const AnyKernel kernel =
@@ -125,30 +145,30 @@ Status run(const Device& device, const RunOptions& options) {
 
   const Stream stream(device);
   const KernelArguments arguments(stream, options.arguments);
-  std::vector<double> times = time_launches(stream, kernel, entry, arguments, options);
-  arguments.save();
+  auto [times, findings] = time_launches(stream, kernel, entry, arguments, options);
+  if (findings.empty()) arguments.save();
+  print_findings(findings);
+  if (options.profile) print_profile(profile_of(kernel));
 
   std::ranges::sort(times);
   const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   if (options.json) {
     // Asked again, since it also tells what the launches met.
     const ExecutionPlan plan = kernel.prepare(options.block, entry);
-    print_json({{"device", device.info().id},
-                {"kernel", kernel.name()},
-                {"path", name_of(plan.path)},
-                {"gang_width", plan.gang_width},
-                {"reason", plan.reason},
-                {"compile_ms", compile_time.count()},
-                {"kernel_ms", median},
-                {"min_ms", times.front()},
-                {"max_ms", times.back()},
-                {"launches", times.size()}});
-  } else if (options.repeat) {
+    Json report = {{"device", device.info().id}, {"kernel", kernel.name()},
+                   {"path", name_of(plan.path)}, {"gang_width", plan.gang_width},
+                   {"reason", plan.reason},      {"compile_ms", compile_time.count()},
+                   {"kernel_ms", median},        {"min_ms", times.front()},
+                   {"max_ms", times.back()},     {"launches", times.size()}};
+    if (is_check(device)) report["findings"] = to_json(findings);
+    if (options.profile) report["profile"] = to_json(profile_of(kernel));
+    print_json(report);
+  } else if (options.repeat && findings.empty()) {
     fmt::print("{} on {}: {:.4g} ms, the median of {} ({:.4g} to {:.4g}); compiled in {:.1f} ms\n",
                kernel.name(), device.info().id, median, times.size(), times.front(), times.back(),
                compile_time.count());
   }
-  return Status::done;
+  return findings.empty() ? Status::done : Status::kernel_failed;
 }
 
 }  // namespace heddle::cli

@@ -3,13 +3,21 @@
 #include <cstdio>
 #include <string>
 
+#include "cli/findings.hpp"
+
 namespace heddle::cli {
 
 Status report(const Error& error) {
+  const auto* found = dynamic_cast<const CheckError*>(&error);
+  if (found != nullptr) {
+    print_findings(found->findings());
+    if (!has_another_cause(*found)) return Status::kernel_failed;
+  }
   const std::string place = error.location().to_string();
   std::string text = (place.empty() ? "heddle" : place) + ": error: " + error.cause();
   if (!error.remedy().empty()) text += ". " + error.remedy();
-  if (!error.log().empty()) text += "\n" + error.log();
+  // The log of a CheckError is its findings.
+  if (found == nullptr && !error.log().empty()) text += "\n" + error.log();
   if (!text.ends_with('\n')) text += '\n';
   std::fflush(stdout);
   std::fwrite(text.data(), 1, text.size(), stderr);
