@@ -29,6 +29,7 @@ std::string gradient_output(const examples::ScenarioOptions& options) {
 TEST_P(Dsl, EveryScenarioPasses) {
   ASSERT_FALSE(examples::scenarios().empty());
   for (const examples::Scenario& scenario : examples::scenarios()) {
+    if (scenario.run == examples::templates && !has_nvrtc()) continue;
     std::ostringstream out;
     EXPECT_TRUE(scenario.run(device(), {}, out)) << scenario.name << ":\n" << out.str();
   }
