@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/disk_cache.hpp"
-#include "base/fail.hpp"
 #include "heddle/cuda_program.hpp"
 #include "nvrtc/cache_entry.hpp"
+#include "nvrtc/fall_back.hpp"
 #include "nvrtc/library.hpp"
 #include "nvrtc/log.hpp"
 #include "nvrtc/nvcc.hpp"
@@ -14,6 +14,7 @@
 #include "nvrtc/standard_headers.hpp"
 #include "nvrtc/target.hpp"
 #include "nvrtc/text.hpp"
+#include "nvrtc/toolkit_integers.hpp"
 
 namespace heddle::nvrtc {
 namespace {
@@ -82,7 +83,7 @@ class Compilation {
     const std::string architecture = choose_architecture(destination_, library);
     Compiled compiled = with_nvrtc(library, architecture);
     if (!compiled.succeeded) {
-      compiled = with_nvcc(nvcc, architecture, compiled.output.log);
+      compiled = fall_back_on_nvcc(nvcc, request_, toolkit_, architecture, compiled.output.log);
       key = nvcc_key;
     }
     lower_version_for_driver(compiled.ptx, destination_.driver_version);
@@ -136,10 +137,12 @@ class Compilation {
     return flags;
   }
 
-  [[nodiscard]] Compiled with_nvrtc(const Library& library, const std::string& architecture) const {
+  [[nodiscard]] Compiled attempt(const Library& library, const std::string& architecture,
+                                 Integers integers) const {
     std::map<std::string, std::string> headers = request_.headers;
     headers.insert(includes_.replacements.begin(), includes_.replacements.end());
-    for (const auto& [name, text] : standard_headers()) {
+    if (integers == Integers::host) headers.merge(headers_with_host_integers(request_, toolkit_));
+    for (const auto& [name, text] : standard_headers(integers)) {
       if (!includes_.user_names.contains(name)) headers.emplace(name, text);
     }
     std::vector<std::string> flags = flags_for(library, architecture);
@@ -153,6 +156,21 @@ class Compilation {
       Compiled second = library.compile(request_, headers, flags);
       const std::vector<Diagnostic> left = errors_in(second.output.log);
       if (second.succeeded || (!left.empty() && std::ranges::count(errors, left.front()) > 0)) {
+        compiled = std::move(second);
+      }
+    }
+    return compiled;
+  }
+
+  [[nodiscard]] Compiled with_nvrtc(const Library& library, const std::string& architecture) const {
+    Compiled compiled = attempt(library, architecture, Integers::host);
+    // Code for NVRTC may count on `uint64_t` being `unsigned long long`.
+    const std::vector<Diagnostic> errors = errors_in(compiled.output.log);
+    if (!compiled.succeeded && may_be_about_integers(compiled.output.log) &&
+        std::ranges::none_of(errors, is_about_host_code) &&
+        std::ranges::none_of(errors, is_about_missing_header)) {
+      Compiled second = attempt(library, architecture, Integers::nvrtc);
+      if (second.succeeded || errors_in(second.output.log).size() < errors.size()) {
         compiled = std::move(second);
       }
     }
@@ -174,48 +192,6 @@ class Compilation {
     return result;
   }
 
-  [[nodiscard]] bool is_in_toolkit(const Diagnostic& error) const {
-    return std::ranges::any_of(toolkit_.include_folders, [&](const fs::path& folder) {
-      return error.location.file.starts_with(folder.native());
-    });
-  }
-
-  /// Throws unless the source is one that nvcc compiles though NVRTC does not.
-  [[nodiscard]] Compiled with_nvcc(const std::optional<fs::path>& nvcc,
-                                   const std::string& architecture, const std::string& log) const {
-    const std::vector<Diagnostic> errors = errors_in(log);
-    const auto host_code = std::ranges::find_if(errors, is_about_host_code);
-    const bool lacks_header = std::ranges::any_of(errors, is_about_missing_header);
-    // Some of the toolkit's headers, such as <cub/cub.cuh>, are host code in part.
-    if (host_code == errors.end() && !lacks_header &&
-        (errors.empty() || !is_in_toolkit(errors[0]))) {
-      fail_with_log(log, request_.file);
-    }
-    if (nvcc) {
-      const std::string target = "compute" + architecture.substr(architecture.find('_'));
-      Compiled compiled = compile_with_nvcc(*nvcc, request_, target);
-      if (compiled.succeeded) return compiled;
-      const std::vector<Diagnostic> its_errors = errors_in(compiled.output.log);
-      if (!its_errors.empty() && its_errors[0].location.line > 0) {
-        fail_with_log(compiled.output.log, request_.file);
-      }
-      fail(ErrorCode::invalid_source,
-           fmt::format("NVRTC cannot compile this source, and {} failed too", nvcc->string()),
-           {.location = Location(request_.file), .log = compiled.output.log + log});
-    }
-    const std::string remedy =
-        "needs nvcc, which was not found: install it, set HEDDLE_NVCC, or put the host code "
-        "between "
-        "#ifndef __CUDACC_RTC__ and #endif.";
-    if (host_code != errors.end()) {
-      fail(ErrorCode::invalid_source, "this is host code, which NVRTC cannot compile",
-           {.location = host_code->location, .remedy = "It " + remedy, .log = log});
-    }
-    fail_with_log(log, request_.file,
-                  fmt::format("{}A header with host code {}",
-                              lacks_header ? "Give its folder as an include path. " : "", remedy));
-  }
-
   Request request_;
   Destination destination_;
   Toolkit toolkit_;
@@ -224,7 +200,10 @@ class Compilation {
 
 Program compile(Request request, const Destination& destination) {
   std::string file = request.file + ".ptx";
+  std::map<std::string, std::string> sources = request.headers;
+  sources[request.file] = request.source;
   Compiled compiled = Compilation(std::move(request), destination).run();
+  compiled.output.sources = std::move(sources);
   return Program(std::move(compiled.ptx), std::move(file), std::move(compiled.output));
 }
 

@@ -1,5 +1,6 @@
 #include "nvrtc/log.hpp"
 
+#include <array>
 #include <charconv>
 #include <optional>
 #include <utility>
@@ -72,6 +73,15 @@ bool is_about_missing_declaration(const Diagnostic& error) {
          contains(error.message, "more than one instance of overloaded function");
 }
 
+bool may_be_about_integers(std::string_view log) {
+  constexpr std::array signs = {"long", "64_t", "ptr_t", "max_t", "_fast", "ambiguous"};
+  return std::ranges::any_of(signs, [&](const char* sign) { return contains(log, sign); });
+}
+
+bool is_in_name_expression(const Diagnostic& error) {
+  return error.location.file == "__nv_name_map";
+}
+
 std::string without_agreed_macros(std::string_view log) {
   std::string kept;
   std::string_view remark;
@@ -94,7 +104,7 @@ std::string without_agreed_macros(std::string_view log) {
 void fail_with_log(const std::string& log, const std::string& file, std::string remedy) {
   const std::vector<Diagnostic> errors = errors_in(log);
   Diagnostic first = errors.empty() ? Diagnostic{{}, "the source does not compile"} : errors[0];
-  if (first.location.file == "__nv_name_map") {
+  if (is_in_name_expression(first)) {
     first = {{}, "in a name expression: " + first.message};
   }
   if (first.location.file.empty()) first.location = Location(file);

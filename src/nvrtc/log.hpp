@@ -25,6 +25,10 @@ struct Diagnostic {
 /// Whether a standard header could have what NVRTC's error finds wanting.
 [[nodiscard]] bool is_about_missing_declaration(const Diagnostic& error);
 
+/// Whether the log's errors could come of `int64_t` being `long` and not `long long`.
+[[nodiscard]] bool may_be_about_integers(std::string_view log);
+[[nodiscard]] bool is_in_name_expression(const Diagnostic& error);
+
 /// Without the warnings that libcu++ defines `INT_MAX` and its like again, after Heddle's headers.
 [[nodiscard]] std::string without_agreed_macros(std::string_view log);
 

@@ -34,12 +34,6 @@ void write(const fs::path& file, std::string_view text) {
   fail(ErrorCode::invalid_file, fmt::format("cannot write {}: {}", file.string(), reason));
 }
 
-std::string line_directive(std::string file) {
-  replace_all(file, "\\", "\\\\");
-  replace_all(file, "\"", "\\\"");
-  return fmt::format("#line 1 \"{}\"\n", file);
-}
-
 /// nvcc splits its arguments at commas and hands them to a shell.
 bool survives_nvcc(std::string_view word) {
   return word.find_first_of(" \t\"'`$\\,;&|<>(){}[]*?!#~") == npos;

@@ -22,21 +22,6 @@ enum class byte : unsigned char {};
 #endif
 )cuda";
 
-// libcu++ declares these names too, in the global namespace, and the types have to agree with its.
-// That is why `int64_t` is `long long` here, and not `long` as on the host.
-constexpr std::string_view stdint_header = R"cuda(#pragma once
-#define HEDDLE_INTEGER(name, type) \
-  typedef signed type name; typedef unsigned type u##name; \
-  namespace std { using ::name; using ::u##name; }
-#define HEDDLE_WIDTH(bits, type) HEDDLE_INTEGER(int##bits##_t, type) \
-  HEDDLE_INTEGER(int_least##bits##_t, type) HEDDLE_INTEGER(int_fast##bits##_t, type)
-HEDDLE_WIDTH(8, char) HEDDLE_WIDTH(16, short) HEDDLE_WIDTH(32, int) HEDDLE_WIDTH(64, long long)
-HEDDLE_INTEGER(intptr_t, long long) HEDDLE_INTEGER(intmax_t, long long)
-#undef HEDDLE_WIDTH
-#undef HEDDLE_INTEGER
-namespace std { using ::size_t; using ::ptrdiff_t; }
-)cuda";
-
 constexpr std::string_view stdlib_header = R"cuda(#pragma once
 #include <heddle/std/stddef>
 typedef unsigned short ushort;
@@ -102,18 +87,48 @@ std::string range_macros(std::string_view name, int bits, std::string_view suffi
                fmt::format("{}{}{}", most, bits < 32 ? "" : "U", suffix));
 }
 
-std::string stdint_macros() {
-  std::string text = range_macros("INTPTR", 64, "LL") + range_macros("INTMAX", 64, "LL") +
-                     range_macros("PTRDIFF", 64, "L", "SIZE_MAX") + macro("INTMAX_C(n)", "n##LL") +
-                     macro("UINTMAX_C(n)", "n##ULL");
-  for (const int bits : {8, 16, 32, 64}) {
-    const std::string_view suffix = bits == 64 ? "LL" : "";
-    for (const char* kind : {"INT", "INT_LEAST", "INT_FAST"}) {
-      text += range_macros(fmt::format("{}{}", kind, bits), bits, suffix);
-    }
-    text += macro(fmt::format("INT{}_C(n)", bits), bits == 64 ? "n##LL" : "n");
+std::string stdint_header(Integers integers) {
+  const bool is_host = integers == Integers::host;
+  const std::string_view long_suffix = is_host ? "L" : "LL";
+  const std::map<int, std::string_view> types = {
+      {8, "char"}, {16, "short"}, {32, "int"}, {64, is_host ? "long" : "long long"}};
+  std::string text = "#pragma once\nnamespace std { using ::size_t; using ::ptrdiff_t; }\n" +
+                     range_macros("PTRDIFF", 64, "L", "SIZE_MAX");
+  const auto add_type = [&](std::string name, int bits) {
+    text += fmt::format(
+        "typedef signed {0} {1}_t; typedef unsigned {0} u{1}_t;\n"
+        "namespace std {{ using ::{1}_t; using ::u{1}_t; }}\n",
+        types.at(bits), name);
+    for (char& c : name) c = c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c;
+    text += range_macros(name, bits, bits == 64 ? long_suffix : "");
+  };
+  const auto add_literals = [&](std::string_view name, int bits) {
     text +=
-        macro(fmt::format("UINT{}_C(n)", bits), bits < 32 ? "n" : fmt::format("n##U{}", suffix));
+        macro(fmt::format("{}_C(n)", name), bits < 64 ? "n" : fmt::format("n##{}", long_suffix));
+    text += macro(fmt::format("U{}_C(n)", name),
+                  bits < 32 ? "n" : fmt::format("n##U{}", bits == 64 ? long_suffix : ""));
+  };
+  for (const int bits : {8, 16, 32, 64}) {
+    add_type(fmt::format("int{}", bits), bits);
+    add_type(fmt::format("int_least{}", bits), bits);
+    add_type(fmt::format("int_fast{}", bits), is_host && bits > 8 ? 64 : bits);
+    add_literals(fmt::format("INT{}", bits), bits);
+  }
+  add_type("intptr", 64);
+  add_type("intmax", 64);
+  add_literals("INTMAX", 64);
+  return text;
+}
+
+std::string inttypes_header(Integers integers) {
+  const std::string_view wide = integers == Integers::host ? "l" : "ll";
+  std::string text = "#include <heddle/std/stdint>\n";
+  for (const char letter : std::string_view("diouxX")) {
+    for (const std::string_view width : {"8", "16", "32", "64", "PTR", "MAX"}) {
+      const bool is_wide = width == "64" || width.size() == 3;
+      text += macro(fmt::format("PRI{}{}", letter, width),
+                    fmt::format("\"{}{}\"", is_wide ? wide : "", letter));
+    }
   }
   return text;
 }
@@ -156,16 +171,17 @@ struct Header {
 
 }  // namespace
 
-std::map<std::string, std::string> standard_headers() {
-  const std::array<Header, 12> all = {{
+std::map<std::string, std::string> standard_headers(Integers integers) {
+  const std::array<Header, 13> all = {{
       {"assert", {"cassert", "assert.h"}, std::string(assert_header)},
       {"climits", {"climits", "limits.h"}, climits_macros()},
       {"driver", {"cuda.h"}, std::string(driver_header)},
       {"float", {"cfloat", "float.h"}, cfloat_macros()},
+      {"inttypes", {"cinttypes", "inttypes.h"}, inttypes_header(integers)},
       {"limits", {"limits"}, std::string(limits_header)},
       {"math", {"cmath", "math.h"}, std::string(math_header)},
       {"stddef", {"cstddef", "stddef.h"}, std::string(stddef_header)},
-      {"stdint", {"cstdint", "stdint.h"}, std::string(stdint_header) + stdint_macros()},
+      {"stdint", {"cstdint", "stdint.h"}, stdint_header(integers)},
       {"stdio", {"cstdio", "stdio.h"}, std::string(stdio_header)},
       {"stdlib", {"cstdlib", "stdlib.h"}, std::string(stdlib_header)},
       {"string", {"cstring", "string.h"}, std::string(string_header)},

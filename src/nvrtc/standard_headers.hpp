@@ -8,8 +8,12 @@
 
 namespace heddle::nvrtc {
 
+/// Whose `int64_t` a source gets: `long`, as with nvcc, or `long long`, as libcu++ has under NVRTC.
+enum class Integers { host, nvrtc };
+
 /// From a name to its text.
-[[nodiscard]] std::map<std::string, std::string> standard_headers();
+[[nodiscard]] std::map<std::string, std::string> standard_headers(
+    Integers integers = Integers::host);
 
 /// The one among them that has what nvcc declares in every source.
 inline constexpr std::string_view implicit_header = "heddle/std/implicit";

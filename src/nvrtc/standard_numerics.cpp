@@ -41,6 +41,10 @@ const std::string_view math_header = R"cuda(#pragma once
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
 
+typedef float float_t;
+typedef double double_t;
+namespace std { using ::float_t; using ::double_t; }
+
 namespace heddle_std {
 // By the type of a sum. Classes such as __half have no entry, and so keep their own overloads.
 template <class T> struct integer {};
@@ -104,6 +108,12 @@ HEDDLE_COMPARISON(islessgreater, x < y || x > y) HEDDLE_COMPARISON(isunordered, 
 template <class T, class U, class V, class = heddle_std::if_number<T>,
           class = heddle_std::if_number<U>, class = heddle_std::if_number<V>>
 __device__ inline double fma(T x, U y, V z) { return fma((double)x, (double)y, (double)z); }
+namespace std {
+__device__ inline float hypot(float x, float y, float z) { return norm3df(x, y, z); }
+template <class T, class U, class V, class = heddle_std::if_number<T>,
+          class = heddle_std::if_number<U>, class = heddle_std::if_number<V>>
+__device__ inline double hypot(T x, U y, V z) { return norm3d((double)x, (double)y, (double)z); }
+}
 template <class T, class = heddle_std::if_integer<T>>
 __device__ inline double ldexp(T x, int exponent) { return ldexp((double)x, exponent); }
 HEDDLE_NAMES(fma) HEDDLE_NAMES(frexp) HEDDLE_NAMES(ldexp) HEDDLE_NAMES(modf) HEDDLE_NAMES(nan)

@@ -205,6 +205,52 @@ struct is_invocable : bool_constant<heddle_detail::callable<F, A...>::value> {};
 template <class F, class... A> struct invoke_result : heddle_detail::callable<F, A...>::result {};
 template <class F, class... A> using invoke_result_t = typename invoke_result<F, A...>::type;
 HEDDLE_V(is_invocable)
+template <class> struct result_of;
+template <class F, class... A> struct result_of<F(A...)> : invoke_result<F, A...> {};
+template <class T> using result_of_t = typename result_of<T>::type;
+
+namespace heddle_detail {
+template <class T> __host__ __device__ void accept(T) noexcept;
+template <class T, class U> struct quietly_passed : bool_constant<noexcept(accept<U>(declval<T>()))> {};
+template <class F, class... A>
+struct quietly_called : bool_constant<noexcept(declval<F>()(declval<A>()...))> {};
+template <template <class...> class Converts, class R, class Call>
+struct gives : disjunction<is_void<R>, Converts<typename Call::type, R>> {};
+}
+HEDDLE_ARE(is_nothrow_convertible, conjunction<is_convertible<T, U>,
+    disjunction<is_void<U>, heddle_detail::quietly_passed<T, U>>>::value)
+template <class F, class... A> struct is_nothrow_invocable
+    : bool_constant<conjunction<is_invocable<F, A...>, heddle_detail::quietly_called<F, A...>>::value> {};
+template <class R, class F, class... A> struct is_invocable_r
+    : bool_constant<conjunction<is_invocable<F, A...>,
+          heddle_detail::gives<is_convertible, R, invoke_result<F, A...>>>::value> {};
+template <class R, class F, class... A> struct is_nothrow_invocable_r
+    : bool_constant<conjunction<is_nothrow_invocable<F, A...>,
+          heddle_detail::gives<is_nothrow_convertible, R, invoke_result<F, A...>>>::value> {};
+HEDDLE_V(is_nothrow_invocable) HEDDLE_V(is_invocable_r) HEDDLE_V(is_nothrow_invocable_r)
+
+// This `swap` stands for the standard one; a type's own is found beside it.
+namespace heddle_swap {
+template <class T> __host__ __device__
+enable_if_t<is_move_constructible<T>::value && is_move_assignable<T>::value> swap(T&, T&)
+    noexcept(is_nothrow_move_constructible<T>::value && is_nothrow_move_assignable<T>::value);
+template <class T, class = void> struct test : false_type { using quiet = false_type; };
+template <class T> struct test<T, void_t<decltype(swap(declval<T&>(), declval<T&>()))>> : true_type {
+  using quiet = bool_constant<noexcept(swap(declval<T&>(), declval<T&>()))>;
+};
+template <class T, size_t n> struct test<T[n], void> : test<T> {};
+}
+HEDDLE_IS(is_swappable, heddle_swap::test<remove_reference_t<T>>::value)
+HEDDLE_IS(is_nothrow_swappable, heddle_swap::test<remove_reference_t<T>>::quiet::value)
+
+HEDDLE_BUILTIN(is_literal_type)
+HEDDLE_IS(is_bounded_array, extent<T>::value > 0)
+HEDDLE_IS(is_unbounded_array, is_array<T>::value && extent<T>::value == 0)
+#if __cplusplus >= 202002L
+__host__ __device__ constexpr bool is_constant_evaluated() noexcept {
+  return __builtin_is_constant_evaluated();
+}
+#endif
 
 #undef HEDDLE_OPERATIONS
 #undef HEDDLE_BUILTIN

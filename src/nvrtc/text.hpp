@@ -32,4 +32,10 @@ inline void replace_all(std::string& text, std::string_view from, std::string_vi
   }
 }
 
+inline std::string line_directive(std::string file) {
+  replace_all(file, "\\", "\\\\");
+  replace_all(file, "\"", "\\\"");
+  return "#line 1 \"" + file + "\"\n";
+}
+
 }  // namespace heddle::nvrtc

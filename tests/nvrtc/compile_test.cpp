@@ -4,6 +4,7 @@
 
 #include "heddle/ptx/signature.hpp"
 #include "nvrtc/fixture.hpp"
+#include "runtime/names.hpp"
 
 namespace heddle::test {
 namespace {
@@ -60,6 +61,42 @@ extern "C" __global__ void plain(int* out) { *out = 1; }
             (std::vector{3, 6}));
 }
 
+TEST_F(Nvrtc, TellsOverloadsApart) {
+  const std::string cast = "(void(*)(int*))fill";
+  const Module module = load(R"(
+template <int> struct Tag {};
+__global__ void fill(int* out) { *out = 5; }
+__global__ void fill(Tag<1>*, void (*)(int)) {}
+__global__ void other() {}
+)",
+                             {.names = {cast}});
+  EXPECT_EQ(result_of(module, cast), 5);
+  EXPECT_EQ(result_of(module, "fill(int *)"), 5);
+  EXPECT_EQ(module.kernel("fill(Tag<1>*, void(*)(int))").signature().parameters.size(), 2U);
+  HEDDLE_EXPECT_ERROR(module.kernel("fill"), invalid_argument, "fill(int*)");
+  HEDDLE_EXPECT_ERROR(module.kernel("absent"), not_found, "fill(int*)",
+                      "fill(Tag<1>*, void (*)(int))", "other");
+  for (const char* name : {cast.c_str(), "static_cast<void(*)(int*)>(fill)", "scan<float>"}) {
+    EXPECT_TRUE(runtime::is_name_expression(name)) << name;
+  }
+  for (const char* name : {"fill", "fill(int*)", "fill(Tag<1>*)"}) {
+    EXPECT_FALSE(runtime::is_name_expression(name)) << name;
+  }
+}
+
+TEST(KernelChoices, LeaveOutWhatTheToolkitBrings) {
+  const auto offered = [](const std::vector<ptx::Signature>& kernels) {
+    std::string names;
+    for (const auto& choice : runtime::kernel_choices(kernels)) names += choice.name + ";";
+    return names;
+  };
+  const ptx::Signature empty = {.name = "_ZN3cub2v16detail11EmptyKernelIvEEvv"};
+  const ptx::Signature reduce = {.name = "_ZN3cub6ReduceEv"};
+  EXPECT_EQ(offered({empty, {.name = "_Z4cubev"}, reduce}), "cube;");
+  EXPECT_EQ(offered({empty, reduce}), "cub::Reduce;");
+  EXPECT_EQ(offered({empty}), "");
+}
+
 TEST_F(Nvrtc, TakesDefinesHeadersAndOptions) {
   put("my folder/disk.h", "#define DISK 300");
   EXPECT_EQ(value_after("#include <disk.h>\n#include \"sub/memory.h\"\nstatic_assert(__cplusplus > "
@@ -80,6 +117,16 @@ TEST_F(Nvrtc, GivesTheLogOfASuccess) {
     EXPECT_THAT(
         compile("\n__global__ void k() { int unused; }", {.file = "mine.cu"}).compiler_output().log,
         HasSubstr("mine.cu(2): warning"));
+  }
+}
+
+TEST_F(Nvrtc, KeepsTheSourcesAlsoOnACacheHit) {
+  const std::map<std::string, std::string> expected = {{"mine.cu", "#include \"a.h\""},
+                                                       {"a.h", "__global__ void k() {}"}};
+  for (int turn = 0; turn < 2; ++turn) {
+    const Program program = compile(expected.at("mine.cu"),
+                                    {.file = "mine.cu", .headers = {{"a.h", expected.at("a.h")}}});
+    EXPECT_EQ(program.compiler_output().sources, expected);
   }
 }
 
@@ -167,6 +214,8 @@ TEST_F(Nvrtc, NamesHostCodeAsTheCauseWithoutNvcc) {
                       invalid_source, "source.cu:2: this is host code", "nvcc", "__CUDACC_RTC__");
   HEDDLE_EXPECT_ERROR(compile("\n#include <vector>"), invalid_source, "source.cu:2: ", "\"vector\"",
                       "host code needs nvcc");
+  HEDDLE_EXPECT_ERROR(compile("__global__ void k(void** p) { *p = alloca(8); }"), invalid_source,
+                      "\"alloca\" is undefined", "nvcc");
 }
 
 TEST_F(Nvrtc, SendsHostCodeThroughNvcc) {
@@ -195,6 +244,42 @@ int main() { std::vector<int> host; }
   EXPECT_EQ(result_of(load(source, options), "k<char>"), 5331);
   HEDDLE_EXPECT_ERROR(compile("int main() {}\n__global__ void k() { typo; }"), invalid_source,
                       "source.cu:2: identifier \"typo\"");
+}
+
+TEST_F(Nvrtc, SendsWhatItLacksThroughNvcc) {
+  HEDDLE_SKIP_UNLESS(nvcc, "nvcc was not found");
+  const ScopedVariable with_nvcc("HEDDLE_NVCC", *nvcc);
+  const std::string source = R"(#include <type_traits>
+__global__ void k(int* out) {
+  auto* room = static_cast<volatile int*>(alloca(-8 * *out));
+  room[-*out] = sizeof(std::aligned_union_t<1, char[7]>);
+  *out = room[1];
+}
+)";
+  EXPECT_EQ(result_of(load(source), "k"), 7);
+  HEDDLE_EXPECT_ERROR(compile(source + "__device__ typo x;"), invalid_source, "source.cu:7: ");
+}
+
+TEST_F(Nvrtc, GivesOneLogForAMistakeThoughThereIsNvcc) {
+  HEDDLE_SKIP_UNLESS(nvcc, "nvcc was not found");
+  const std::string source = "typedef short uint32_t;\n__global__ void k() { typo; }";
+  const auto message = [&](const std::string& program, const CudaOptions& options) {
+    const ScopedVariable chosen("HEDDLE_NVCC", program);
+    try {
+      return compile(source, options).ptx();
+    } catch (const InputError& error) {
+      return std::string(error.what());
+    }
+  };
+  const std::string alone = message(work / "no-nvcc", {});
+  EXPECT_THAT(alone, testing::StartsWith("source.cu:2: identifier \"typo\""));
+  EXPECT_EQ(message(*nvcc, {}), alone);
+  EXPECT_EQ(message("/bin/false", {}), alone);
+  EXPECT_EQ(message(*nvcc, {.headers = {{"../not for nvcc.h", ""}}}), alone);
+
+  const ScopedVariable with_nvcc("HEDDLE_NVCC", *nvcc);
+  HEDDLE_EXPECT_ERROR(compile_cuda("__global__ void k() { asm(\"frob;\"); }").compile("sm_80"),
+                      invalid_source, "Not a name of any known instruction");
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cfloat>
+#include <cinttypes>
 #include <climits>
 #include <cmath>
 #include <cstdint>
@@ -23,13 +24,16 @@ HEDDLE_ON_BOTH_SIDES(
   struct Empty {};
   union Either { int i; float f; };
   struct Fussy final : Empty { int i; Fussy(const Fussy&) = delete; Fussy(Fussy&&) = default; };
+  struct Calm { int operator()(int) noexcept; };
+  struct Loud { Loud(int); Loud(Loud&&); Loud& operator=(Loud&&); };
+  struct Pinned { Pinned(Pinned&&) = delete; friend void swap(Pinned&, Pinned&) noexcept {} };
   template <template <class...> class Trait, class... First>
   struct Answers {
     template <class... T> struct Of { static constexpr bool each[] = {Trait<First..., T>::value...}; };
     using All = Of<void, const void, bool, char, const signed char, char16_t, wchar_t, int, volatile unsigned,
                    long, unsigned long long, float, const double, int*, int* const, const int*, int&, const int&,
                    int&&, int[3], const int[2][3], int(int), int (*)(int), int Fussy::*, int (Fussy::*)(),
-                   decltype(nullptr), Small, Empty, const Empty, Either, Fussy>;
+                   decltype(nullptr), Small, Empty, const Empty, Either, Fussy, Loud, Pinned>;
   };
 )
 // clang-format on
@@ -108,6 +112,13 @@ TEST_F(StandardHeaders, HaveTheHostsTraits) {
       HEDDLE_TRAIT(is_same, int) + HEDDLE_TRAIT(is_convertible, int) + HEDDLE_TRAIT(is_convertible, int*) +
       HEDDLE_TRAIT(is_base_of, Empty) + HEDDLE_TRAIT(is_constructible, float) +
       HEDDLE_TRAIT(is_assignable, long&) + HEDDLE_TRAIT(is_invocable, int (*)(int)) +
+      HEDDLE_TRAIT(is_invocable_r, long, Calm) + HEDDLE_TRAIT(is_invocable_r, int*, Calm) +
+      HEDDLE_TRAIT(is_nothrow_invocable, Calm) + HEDDLE_TRAIT(is_nothrow_invocable, int (*)(int)) +
+      HEDDLE_TRAIT(is_nothrow_invocable_r, void, Calm) + HEDDLE_TRAIT(is_nothrow_invocable_r, Loud, Calm) +
+      HEDDLE_TRAIT(is_nothrow_convertible, int) + HEDDLE_TRAIT(is_swappable) +
+      HEDDLE_TRAIT(is_nothrow_swappable) + HEDDLE_TRAIT(is_bounded_array) +
+      HEDDLE_VALUE(+std::is_unbounded_array_v<int[]>) + HEDDLE_VALUE(+std::is_unbounded_array_v<int[1]>) +
+      "static_assert(std::is_same_v<std::result_of_t<Calm(char)>, int>);\n" +
       HEDDLE_TYPE(std::decay_t<const int (&)[3]>) + HEDDLE_TYPE(std::decay_t<int(int)>) +
       HEDDLE_TYPE(std::decay_t<const volatile int&&>) + HEDDLE_TYPE(std::remove_cvref_t<const int* const&>) +
       HEDDLE_TYPE(std::remove_pointer_t<const int* volatile>) + HEDDLE_TYPE(std::remove_extent_t<int[2][3]>) +
@@ -120,7 +131,8 @@ TEST_F(StandardHeaders, HaveTheHostsTraits) {
       HEDDLE_TYPE(std::invoke_result_t<float (*)(int), char>) + HEDDLE_VALUE(+std::rank_v<int[][2][3]>) +
       HEDDLE_VALUE(+std::extent_v<int[4][2], 1>) + HEDDLE_VALUE(+std::extent_v<int[][2]>) +
       HEDDLE_VALUE(+std::conjunction_v<std::true_type, std::negation<std::true_type>>) +
-      HEDDLE_VALUE(+std::disjunction_v<std::false_type, std::true_type>));
+      HEDDLE_VALUE(+std::disjunction_v<std::false_type, std::true_type>),
+      {.options = {"-default-device"}});
   // clang-format on
 }
 
@@ -147,11 +159,40 @@ TEST_F(StandardHeaders, HaveTheHostsConstants) {
       HEDDLE_TYPE(decltype(std::pow(2.0f, 2.0))) + HEDDLE_TYPE(decltype(std::pow(2, 2U))) +
       HEDDLE_TYPE(decltype(std::fmax(1.0f, 2.0f))) + HEDDLE_TYPE(decltype(std::fmin(1.0f, 2))) +
       HEDDLE_TYPE(decltype(std::fma(1.0f, 2.0f, 3.0f))) + HEDDLE_TYPE(decltype(std::lround(1))) +
-      HEDDLE_TYPE(decltype(std::abs(1.0f))) + HEDDLE_TYPE(decltype(std::abs(1L))) +
+      HEDDLE_TYPE(decltype(std::hypot(1.0f, 2.0f, 3.0f))) + HEDDLE_TYPE(decltype(std::hypot(1.0f, 2, 3))) +
+      HEDDLE_TYPE(std::float_t) + HEDDLE_TYPE(decltype(std::abs(1.0f))) + HEDDLE_TYPE(decltype(std::abs(1L))) +
       "static_assert(offsetof(float4, z) == 8 && INFINITY > FLT_MAX && HUGE_VAL > DBL_MAX);\n"
       "static_assert(std::numeric_limits<double>::infinity() > DBL_MAX); }\n"
       "#if UINT64_MAX != ULLONG_MAX || INT_MIN >= 0 || CHAR_MIN >= 0\n#error\n#endif\n");
   // clang-format on
+}
+
+TEST_F(StandardHeaders, HaveTheHostsIntegerTypesBesideTheToolkits) {
+  const std::string own = std::string(all_headers) + "#include <cinttypes>\n";
+  const std::string toolkit =
+      "#include <cuda/std/cstdint>\n#include <cuda_pipeline.h>\n#include <cuda_awbarrier.h>\n";
+  // As values, since a failed assertion would only bring on the other kind of integers.
+  const auto same = [](std::string_view type, const std::string& host) {
+    return fmt::format(" + std::is_same_v<{}, {}>", type, host);
+  };
+#define HEDDLE_SAME(type) same(#type, cuda_type_name<type>())
+  const std::string value = "#define VALUE (sizeof(PRId64) == " + std::to_string(sizeof(PRId64)) +
+                            ")" + HEDDLE_SAME(int64_t) + HEDDLE_SAME(std::uint64_t) +
+                            HEDDLE_SAME(uintptr_t) + HEDDLE_SAME(intmax_t) +
+                            HEDDLE_SAME(int_fast16_t) + HEDDLE_SAME(uint_least64_t) +
+                            HEDDLE_SAME(decltype(INT64_MAX)) + HEDDLE_SAME(decltype(UINT64_C(1))) +
+                            HEDDLE_SAME(decltype(INT_FAST32_MIN)) + HEDDLE_SAME(decltype(SIZE_MAX));
+#undef HEDDLE_SAME
+  EXPECT_EQ(value_after(own + value), 11);
+  EXPECT_EQ(value_after(own + toolkit + value), 11);
+  EXPECT_EQ(value_after(toolkit + own + value + same("cuda::std::int64_t", "long")), 12);
+}
+
+TEST_F(StandardHeaders, LetASourceDeclareEitherKindOfInteger) {
+  EXPECT_EQ(value_after("typedef unsigned long uint64_t;\n#define VALUE ushort(1) + ulong(2)"), 3);
+  const std::string for_nvrtc = "#include <cuda/std/cstdint>\ntypedef long long int64_t;\n";
+  EXPECT_EQ(value_after(for_nvrtc + "#define VALUE sizeof(int64_t)"), 8);
+  HEDDLE_EXPECT_ERROR(compile(for_nvrtc + "__device__ typo x;"), invalid_source, "source.cu:3: ");
 }
 
 TEST_F(StandardHeaders, ComputeAsTheHostDoes) {
@@ -174,6 +215,15 @@ TEST_F(StandardHeaders, CompileInEachDialect) {
   for (const char* dialect : {"-std=c++11", "-std=c++14", "-std=c++20"}) {
     expect_clean(all_headers, {.options = {dialect}});
   }
+}
+
+TEST_F(StandardHeaders, TellConstantEvaluation) {
+  EXPECT_EQ(value_after(R"(#include <type_traits>
+__device__ constexpr int when() { return std::is_constant_evaluated() ? 10 : 1; }
+constexpr int early = when();
+#define VALUE early + when())",
+                        {.options = {"-std=c++20"}}),
+            11);
 }
 
 TEST_F(StandardHeaders, ComeUnaskedAsWithNvccButYieldToTheUsersOwn) {
