@@ -6,10 +6,10 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 SIZES = {
-    "sgemm_tiled": [64, 128, 256, 512],
-    "saxpy": [1 << 18, 1 << 20, 1 << 22],
+    "sgemm_tiled": [64, 128, 256],
+    "saxpy": [1 << 16, 1 << 18, 1 << 20],
     "tree_sum": [1 << 16, 1 << 18, 1 << 20],
-    "transpose": [512, 1024, 2048],
+    "transpose": [256, 512, 1024],
 }
 
 
