@@ -124,8 +124,13 @@ class LaunchRun {
 
   // run_access.cpp
   void access(Warp& warp, std::uint32_t index, Lanes lanes);
+  /// The commonest access, done quickly: a plain load of one defined word a lane, from one region.
+  /// Gives the lanes for which it is not that.
+  Lanes load_words(Warp& warp, std::uint32_t index, Lanes lanes, Access access);
+  /// Where an address of the step is in its own space, and the region that it is in or near.
+  std::pair<Bits, Region*> resolve(const host::Step& step, Bits address, int bytes, Region*& hint);
   /// None, after a finding, for an access that must not be done. `hint` is the last region found.
-  std::optional<Spot> locate(std::uint32_t index, std::uint32_t thread, Bits address, int bytes,
+  std::optional<Spot> locate(std::uint32_t index, std::uint32_t thread, Bits given, int bytes,
                              Region*& hint);
   void report_stray(std::uint32_t index, std::uint32_t thread, Bits address, const Region* region);
   void look_for_races(const Spot& spot, Access access, int bytes, const std::byte* new_value);

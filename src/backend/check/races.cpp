@@ -16,11 +16,6 @@ bool stands_for(AccessKind later, AccessKind earlier, bool is_ordered) {
   return is_ordered && (later == earlier || later == AccessKind::write);
 }
 
-int distance(const Access& a, const Access& b) {
-  if (a.block != b.block) return 2;
-  return a.warp != b.warp ? 1 : 0;
-}
-
 /// Drops the oldest read but one, or failing that the oldest access.
 void make_room(std::span<Access> list) {
   const auto reads = [](const Access& access) { return !is_write(access.kind()); };
@@ -66,7 +61,7 @@ bool RaceDetector::is_race(std::span<const Access> from_earlier_on, const Access
   return true;
 }
 
-Access RaceDetector::add(Region& region, Cell& cell, Access access, bool keeps_value) const {
+Access RaceDetector::add(Region& region, Cell& cell, const Access& access, bool keeps_value) const {
   std::span<Access> list = region.shadow.accesses_of(cell);
   const AccessKind kind = access.kind();
   Access rival{};
@@ -75,7 +70,8 @@ Access RaceDetector::add(Region& region, Cell& cell, Access access, bool keeps_v
   std::size_t kept = 0;
   std::size_t end = 0;
   for (; end < list.size() && list[end].bytes != 0; ++end) {
-    Access earlier = list[end];
+    Access& earlier = list[end];
+
     if (earlier.block < first_unsettled_) continue;
     if ((earlier.bytes & access.bytes) != 0) {
       const bool is_ordered = precedes(earlier, access);
@@ -84,14 +80,17 @@ Access RaceDetector::add(Region& region, Cell& cell, Access access, bool keeps_v
         rival = earlier;
       }
       if (stands_for(kind, earlier.kind(), is_ordered)) {
-        earlier.bytes = earlier.bytes & ~access.bytes & 0xfU;
-        if (earlier.bytes == 0) continue;
+        const unsigned left = earlier.bytes & ~access.bytes & 0xfU;
+        if (left == 0) continue;
+        earlier.bytes = left & 0xfU;
+
       } else if (earlier.kind() == kind && earlier.bytes == access.bytes &&
                  earlier.block >= first_own_ && peer_count < peers.size()) {
         peers[peer_count++] = kept;
       }
     }
-    list[kept++] = earlier;
+    if (kept != end) list[kept] = earlier;
+    ++kept;
   }
 
   if (peer_count == peers.size() && !keeps_all_ && kind != AccessKind::strong_read) {

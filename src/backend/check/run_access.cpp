@@ -75,9 +75,8 @@ void LaunchRun::report_stray(std::uint32_t index, std::uint32_t thread, Bits add
   });
 }
 
-std::optional<LaunchRun::Spot> LaunchRun::locate(std::uint32_t index, std::uint32_t thread,
-                                                 Bits address, int bytes, Region*& hint) {
-  const Step& step = steps_[index];
+inline std::pair<Bits, Region*> LaunchRun::resolve(const Step& step, Bits address, int bytes,
+                                                   Region*& hint) {
   std::optional<Window> window = step.window;
   if (!window && step.form.space() == ptx::Space::generic) {
     const Bits number = (address - generic_base(Window::shared)) >> 32;
@@ -95,6 +94,14 @@ std::optional<LaunchRun::Spot> LaunchRun::locate(std::uint32_t index, std::uint3
     if (hint == nullptr || !hint->holds(address, bytes)) hint = world_.region_near(address);
     region = hint;
   }
+  return {address, region};
+}
+
+std::optional<LaunchRun::Spot> LaunchRun::locate(std::uint32_t index, std::uint32_t thread,
+                                                 Bits given, int bytes, Region*& hint) {
+  const Step& step = steps_[index];
+  const auto [address, region] = resolve(step, given, bytes, hint);
+
   const bool writes = step.action == Action::store || step.action == Action::atomic;
   if (region != nullptr && is_accessible(*region, address, bytes, writes) &&
       (address & (bytes - 1)) == 0) {
@@ -249,6 +256,38 @@ void LaunchRun::update(Warp& warp, std::uint32_t index, int lane, const Spot& sp
   if (!only_reads) block_->order.publish(step.form, thread, releases, spot.address, true);
 }
 
+Lanes LaunchRun::load_words(Warp& warp, std::uint32_t index, Lanes lanes, Access access) {
+  const Step& step = steps_[index];
+  const Row& bases = row_of(warp, step.sources[0]);
+  const Bits first_base = bases[std::countr_zero(lanes)];
+  Region* hint = nullptr;
+  const auto [first_address, region] = resolve(step, first_base + step.offset, 4, hint);
+  if (region == nullptr || region->is_freed || region->kind == Region::Kind::local) return lanes;
+
+  const bool may_race = region->kind <= Region::Kind::shared;
+  const bool may_meet_transfers = !moment_.limits.empty() && !region->transfers.empty();
+  Row& out = warp.rows[step.results[0]];
+  Lanes left = 0;
+  access.bytes = 0xf;
+  for (Lanes rest = lanes; rest != 0; rest &= rest - 1) {
+    const int lane = std::countr_zero(rest);
+    const Bits address = bases[lane] - first_base + first_address;
+    const bool is_inside = address % 4 == 0 && region->holds(address, 4);
+    Cell* cell = is_inside ? region->shadow.cells_at(region->shadow_offset(address)) : nullptr;
+    if (cell == nullptr || cell->undefined != 0) {
+      left |= Lanes{1} << lane;
+      continue;
+    }
+    std::byte* data = region->data + (address - region->start);
+    access.lane = lane & 31U;
+    if (may_race && (may_meet_transfers || !races_->is_redundant(*cell, access)))
+      look_for_races({region, address, data, cell}, access, 4, nullptr);
+    out[lane] = read_value(data, 4);
+  }
+  warp.tainted[step.results[0]] &= ~lanes | left;
+  return left;
+}
+
 void LaunchRun::access(Warp& warp, std::uint32_t index, Lanes lanes) {
   const Step& step = steps_[index];
   require_defined(warp, index, 0, lanes, "decides an address");
@@ -266,6 +305,8 @@ void LaunchRun::access(Warp& warp, std::uint32_t index, Lanes lanes) {
                 .warp = warp.number & 31U,
                 .step = index & 0xfffffU,
                 .kind_number = static_cast<unsigned>(kernel_.access_kinds[index]) & 7U};
+  if (access.kind() == AccessKind::read && size == 4 && bytes == 4 && !polls && counts_ == nullptr)
+    lanes = load_words(warp, index, lanes, access);
   Region* hint = nullptr;
   Row addresses;
   Lanes global = 0;
