@@ -27,7 +27,7 @@ Program program_for(const Device& device, const RunOptions& options) {
     return read_program(options.file);
   }
   std::vector<std::string> names;
-  if (options.kernel && options.kernel->find('<') != std::string::npos) names = {*options.kernel};
+  if (options.kernel && runtime::is_name_expression(*options.kernel)) names = {*options.kernel};
   Program program = read_cuda(options.file, options.cuda, std::move(names)).compile(device.info());
   print_log(program);
   return program;
@@ -35,10 +35,10 @@ Program program_for(const Device& device, const RunOptions& options) {
 
 AnyKernel chosen_kernel(const Module& module, const RunOptions& options) {
   const CallSite whole_file{options.file.c_str()};
+  const std::vector<runtime::KernelChoice> choices = runtime::kernel_choices(module.signatures());
   std::vector<std::string> names;
-  for (const ptx::Signature& signature : module.signatures()) {
-    names.push_back(source_name(signature.name));
-  }
+  names.reserve(choices.size());
+  for (const runtime::KernelChoice& choice : choices) names.push_back(choice.name);
   if (options.kernel) {
     try {
       return module.kernel(*options.kernel, whole_file);
@@ -46,14 +46,16 @@ AnyKernel chosen_kernel(const Module& module, const RunOptions& options) {
       if (error.code() != ErrorCode::not_found) throw;
     }
   } else if (names.size() == 1) {
-    return module.kernel(module.signatures().front().name, whole_file);
+    return module.kernel(choices.front().symbol, whole_file);
   }
 
   std::vector<std::string> remedies;
   if (!names.empty()) {
     remedies.push_back(fmt::format("Choose one with --kernel: {}.", fmt::join(names, ", ")));
   }
-  if (is_cuda_source(options.file) && (options.kernel || names.empty())) {
+  const bool may_be_template =
+      options.kernel ? options.kernel->find_first_of("(<") == std::string::npos : names.empty();
+  if (is_cuda_source(options.file) && may_be_template) {
     remedies.push_back(fmt::format("A template needs its arguments, as in --kernel '{}<float>'.",
                                    options.kernel.value_or("scale")));
   }

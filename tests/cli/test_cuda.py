@@ -49,6 +49,31 @@ def test_a_kernel_is_chosen_by_its_cpp_name_or_a_name_expression() -> None:
     assert "'fill<float>'" in heddle("run", "k.cu", *FLAGS, "--kernel=fill", status=2).stderr
 
 
+def test_overloads_are_listed_and_chosen_by_their_parameters() -> None:
+    Path("o.cu").write_text(
+        "__global__ void fill(int* p) { *p = 1; }\n__global__ void fill(float* p) { *p = 2; }"
+    )
+    choices = heddle("run", "o.cu", status=2).stderr.split("--kernel: ")[1]
+    assert set(choices.rstrip(".\n").split(", ")) == {"fill(int*)", "fill(float*)"}
+    heddle("run", "o.cu", "--kernel=fill(int*)", "out:y.npy:i32:1")
+    assert np.load("y.npy").tolist() == [1]
+    heddle("run", "o.cu", "--kernel=(void(*)(float*))fill", "out:y.npy:f32:1")
+    assert np.load("y.npy").tolist() == [2]
+    assert "template" not in heddle("run", "o.cu", "--kernel=fill(char*)", status=2).stderr
+
+
+@pytest.mark.usefixtures("nvcc")
+@pytest.mark.skipif(os.getenv("HEDDLE_TEST_FULL") != "1", reason="CUB is slow to compile")
+def test_the_toolkits_own_kernels_do_not_call_for_a_choice() -> None:
+    Path("c.cu").write_text(
+        "#include <cub/util_device.cuh>\n__global__ void k(int* p) { *p = 3; }\nint main() {}"
+    )
+    program = os.getenv("HEDDLE_NVCC", os.getenv("HEDDLE_FOUND_NVCC", ""))
+    assert "EmptyKernel" in heddle("compile", "c.cu", HEDDLE_NVCC=program).stdout
+    heddle("run", "c.cu", "out:y.npy:i32:1", HEDDLE_NVCC=program)
+    assert np.load("y.npy").tolist() == [3]
+
+
 @pytest.mark.parametrize(("flags", "expected"), [([], 800), (["--arch", "sm_90"], 900)])
 def test_the_architecture_is_sm_80_unless_given(flags: list[str], expected: int) -> None:
     heddle("run", "k.cu", *FLAGS, *flags, "--kernel=arch", "out:y.npy:i32:1")
