@@ -1,4 +1,4 @@
-// Each kernel in planted/ is built twice. With PLANTED as 1 it has a bug, and the lines that end in
+// Each kernel in planted/ has a twin. With PLANTED as 1 it has a bug, and the lines that end in
 // a kind, such as `// race`, are exactly those of its findings. With PLANTED as 0 it is clean. A
 // kernel whose name starts with `clean_` only looks wrong.
 //
@@ -73,12 +73,16 @@ std::vector<Planted> every_kernel() {
   return all;
 }
 
-Module load(const Device& device, const std::filesystem::path& file, bool is_planted) {
+enum class Build : std::uint8_t { planted, mended, mended_for_debugging };
+
+Module load(const Device& device, const std::filesystem::path& file, Build build) {
   const std::string word = "PLANTED";
-  const std::string value = is_planted ? "1" : "0";
+  const std::string value = build == Build::planted ? "1" : "0";
   std::string text = read_file(file);
   if (file.extension() == ".cu") {
-    return device.load(compile_cuda(text, {.file = file, .defines = {word + "=" + value}}));
+    CudaOptions options = {.file = file, .defines = {word + "=" + value}};
+    if (build == Build::mended_for_debugging) options.options = {"-G"};
+    return device.load(compile_cuda(text, options));
   }
   for (std::size_t at = text.find(word); at != std::string::npos; at = text.find(word, at)) {
     text.replace(at, word.size(), value);
@@ -94,11 +98,11 @@ class PlantedBug : public OnCheck, public ::testing::WithParamInterface<Planted>
     }
   }
 
-  std::vector<Finding> findings(bool is_planted) {
-    static std::map<std::pair<std::filesystem::path, bool>, Module> modules;
+  std::vector<Finding> findings(Build build) {
+    static std::map<std::pair<std::filesystem::path, Build>, Module> modules;
     const Planted& planted = GetParam();
-    const std::pair key(planted.file, is_planted);
-    if (!modules.contains(key)) modules.emplace(key, load(device, planted.file, is_planted));
+    const std::pair key(planted.file, build);
+    if (!modules.contains(key)) modules.emplace(key, load(device, planted.file, build));
 
     const Buffer<int> data = zeros(256);
     const Buffer<int> fresh(device, 256);
@@ -114,10 +118,11 @@ class PlantedBug : public OnCheck, public ::testing::WithParamInterface<Planted>
 
 TEST_P(PlantedBug, IsFoundAtItsLinesAndItsTwinIsClean) {
   const Planted& planted = GetParam();
-  EXPECT_THAT(findings(false), ::testing::IsEmpty());
+  EXPECT_THAT(findings(Build::mended), ::testing::IsEmpty());
+  EXPECT_THAT(findings(Build::mended_for_debugging), ::testing::IsEmpty());
   ASSERT_EQ(planted.marks.empty(), planted.kernel.starts_with("clean_"));
 
-  const std::vector<Finding> found = findings(true);
+  const std::vector<Finding> found = findings(Build::planted);
   SCOPED_TRACE(::testing::PrintToString(found));
   Marks marks;
   for (const Finding& finding : found) {
@@ -130,7 +135,7 @@ TEST_P(PlantedBug, IsFoundAtItsLinesAndItsTwinIsClean) {
   }
   EXPECT_EQ(marks, planted.marks);
   EXPECT_LE(found.size(), 1) << "one bug is one finding";
-  EXPECT_EQ(::testing::PrintToString(findings(true)), ::testing::PrintToString(found));
+  EXPECT_EQ(::testing::PrintToString(findings(Build::planted)), ::testing::PrintToString(found));
 }
 
 INSTANTIATE_TEST_SUITE_P(, PlantedBug, ::testing::ValuesIn(every_kernel()),

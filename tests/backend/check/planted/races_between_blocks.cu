@@ -202,3 +202,39 @@ KERNEL(clean_atomics_beside_volatile_accesses) {  // 2 x 64
   atomicAdd(data, 1);
   fresh[64 * b + t] = *word;
 }
+
+KERNEL(store_of_the_same_value_gives_no_order) {  // 2 x 1
+  if (b == 0) data[zero] = 1;                     // race
+  if (b == 0) RELEASE("gpu", data + flag);
+  if (b == 1) data[2 * zero] = 1;
+  if (b == 1) __threadfence();
+  if (b == 1 && !PLANTED) ACQUIRE("gpu", data + flag);
+  if (b == 1) data[3 * zero] = 2;  // race
+}
+
+KERNEL(only_an_update_continues_a_release) {  // 3 x 1
+  if (b == 0) {
+    data[0] = 7;  // race
+    RELEASE("gpu", data + flag);
+  } else if (b == 1) {
+    await(data + flag);
+    if (PLANTED) *(volatile int*)(data + flag) = 2;
+    MEND(atomicAdd(data + flag, 1));
+  } else {
+    await(data + flag, 2);
+    __threadfence();
+    fresh[0] = data[0];  // race
+  }
+}
+
+KERNEL(write_is_ordered_after_all_readers_but_one) {  // 9 x 1
+  if (b < 8) {
+    fresh[b] = data[0];  // race
+    if (!PLANTED || b != 3) __threadfence();
+    atomicAdd(data + flag, 1);
+  } else {
+    await(data + flag, 8);
+    __threadfence();
+    data[0] = 1;  // race
+  }
+}

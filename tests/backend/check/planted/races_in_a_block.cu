@@ -198,3 +198,23 @@ KERNEL(clean_write_of_a_thread_that_then_passes_a_barrier_and_exits) {  // 1 x 6
   if (t >= 32) return;
   data[t] = words[63 - t];
 }
+
+KERNEL(warp_synchronous_reduction) {  // 1 x 64
+  __shared__ volatile int sums[64];
+  sums[t] = t;
+  __syncthreads();
+  if (t >= 32) return;
+  for (int step = 32; step > 0; step /= 2) {
+    if (t < step) sums[t] += sums[t + step];  // race
+    MEND(__syncwarp());
+  }
+  if (t == 0) data[0] = sums[0];
+}
+
+KERNEL(clean_write_of_a_thread_that_exits_before_the_barrier_is_not_read) {  // 1 x 64
+  __shared__ int words[64];
+  words[t] = t;
+  if (t >= 48) return;
+  __syncthreads();
+  data[t] = words[47 - t];
+}
