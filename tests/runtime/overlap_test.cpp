@@ -62,6 +62,8 @@ TEST_P(Overlap, UploadsFillsAndDownloadsDoNotWaitForEarlierWork) {
 }
 
 TEST_P(Overlap, AStreamWaitsForAnEventAndOnlyForThat) {
+  if (on_check()) GTEST_SKIP() << "'check' runs one command at a time";
+
   const Stream consumer(device());
   const Stream bystander(device());
   const Buffer data = stream().upload(std::vector{1, 1});
@@ -91,6 +93,8 @@ TEST_P(Overlap, WorkGoesOnWithNobodyWaiting) {
 }
 
 TEST_P(Overlap, PooledMemoryGoesToNoOtherStreamWhileWorkMayUseIt) {
+  if (on_check()) GTEST_SKIP() << "'check' has no pool, so that it sees a use after free";
+
   device().trim();
   const Stream other(device());
   hold_up(stream());
@@ -109,6 +113,8 @@ TEST_P(Overlap, PooledMemoryGoesToNoOtherStreamWhileWorkMayUseIt) {
 
 TEST_P(Overlap, ATimeLimitStopsWhatTheStreamWaitsFor) {
   if (on_gpu()) GTEST_SKIP() << "No GPU: can stop a kernel";
+  if (on_check()) GTEST_SKIP() << "'check' runs one command at a time";
+
   const Stream consumer(device());
   const Buffer data = consumer.upload(std::vector{1});
   hold_up(stream());

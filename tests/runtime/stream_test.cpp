@@ -75,6 +75,8 @@ TEST_P(OnEveryDevice, HandlesMayBeDestroyedInAnyOrderWithWorkQueued) {
   do {
     const Buffer y = stream().upload(std::vector<float>(5000, 1));
     std::optional<Stream> own(device());
+    own->wait(stream().record());
+
     std::optional module = load(Program(saxpy()));
     std::optional kernel = module->kernel<int, float, const float*, float*>("saxpy");
     std::optional x = own->upload(std::vector<float>(5000, 2));
@@ -161,7 +163,7 @@ TEST_P(Faults, AStrayAddressIsAnError) {
 TEST_P(Faults, AnEndlessKernelMeetsItsTimeLimit) {
   expect_failure(
       ".reg .b64 %v; again: ld.volatile.global.u64 %v, [%d]; setp.eq.u64 %p, %v, 0; @%p bra again;",
-      ErrorCode::time_limit);
+      on_check() ? ErrorCode::deadlock : ErrorCode::time_limit);
 }
 
 }  // namespace

@@ -175,6 +175,8 @@ TEST_P(Transfers, AdoptedMemoryKeepsItsOwnerUntilTheWorkIsDone) {
 }
 
 TEST_P(Transfers, AStreamGetsItsOwnFreedMemoryBackInOrder) {
+  if (on_check()) GTEST_SKIP() << "'check' has no pool, so that it sees a use after free";
+
   device().trim();
   const Buffer<int> results(device(), {20, 1000});
   std::set<std::uint64_t> addresses;

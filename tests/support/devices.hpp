@@ -53,6 +53,7 @@ class OnEveryDevice : public ::testing::TestWithParam<TestDevice> {
   [[nodiscard]] static const Device& device() { return *GetParam().device; }
   [[nodiscard]] static const LoadOptions& options() { return GetParam().options; }
   [[nodiscard]] static bool on_gpu() { return device().info().id.starts_with("cuda"); }
+  [[nodiscard]] static bool on_check() { return device().info().id == "check"; }
   [[nodiscard]] Stream& stream() { return *stream_; }
 
   /// `Device::load`, with this device's options.

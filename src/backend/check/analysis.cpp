@@ -153,6 +153,17 @@ AccessKind kind_of_access(const Step& step) {
   return reads ? AccessKind::read : AccessKind::write;
 }
 
+/// Whether a store between the two steps writes what the load read.
+bool is_stored_before(const Writers& writers, const Step& load, const Step& swap) {
+  const auto moves = [](const Step& step) { return Writers::is_move(&step); };
+  for (const Step* step = &load; step < &swap; ++step) {
+    if (step->action != Action::store || step->form.space() != ptx::Space::global) continue;
+    const auto stored = writers.trace_back({step->sources.begin() + 1, step->sources.end()}, moves);
+    if (std::ranges::count(stored, load.results[0]) > 0) return true;
+  }
+  return false;
+}
+
 /// A plain read that gives a compare-and-swap on its address the first guess counts as atomic.
 void mark_seeds(const Code& code, const Writers& writers, std::vector<AccessKind>& kinds) {
   for (const Step& swap : code.steps) {
@@ -162,7 +173,8 @@ void mark_seeds(const Code& code, const Writers& writers, std::vector<AccessKind
       for (const Step* load : writers.of(reg)) {
         AccessKind& kind = kinds[load - code.steps.data()];
         if (load->action == Action::load && kind == AccessKind::read &&
-            load->offset == swap.offset && writers.are_alike(load->sources[0], swap.sources[0])) {
+            load->offset == swap.offset && writers.are_alike(load->sources[0], swap.sources[0]) &&
+            !is_stored_before(writers, *load, swap)) {
           kind = AccessKind::strong_read;
         }
       }

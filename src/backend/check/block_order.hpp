@@ -56,6 +56,10 @@ class BlockOrder {
     }
     return has_learnt_ && is_known(access, thread);
   }
+  /// Whether a barrier of the whole block has come after it.
+  [[nodiscard]] bool precedes_all(const Access& access) const {
+    return access.block == block_ && access.time < block_time_;
+  }
   [[nodiscard]] bool has_fenced(std::uint32_t thread) const {
     return !threads_[thread].fenced.near.empty();
   }

@@ -152,6 +152,7 @@ void LaunchRun::start_block() {
 
 LaunchRun::Ending LaunchRun::run_block() {
   constexpr int passes_in_a_turn = 64;
+  ++era_;
   races_.emplace(world_, moment_, record_, block_->order);
   std::vector<Warp>& warps = block_->warps;
   const auto any_in = [&](State state) {
@@ -164,6 +165,8 @@ LaunchRun::Ending LaunchRun::run_block() {
       arrive_at_barrier(warp);
     }
     release_barriers();
+    ++era_;
+
     if (std::ranges::none_of(warps, &Warp::live)) return Ending::finished;
     if (has_paused) break;
     if (any_in(State::ready)) continue;
@@ -199,9 +202,10 @@ void LaunchRun::report_deadlock() {
   struct Wait {
     std::uint64_t threads = 0;
     FindingSite first;
+    std::string what;
   };
   std::map<std::pair<std::uint32_t, std::string>, Wait> waits;  // by step and what is done there
-  for (const ResidentBlock& block : resident_) {
+  for (ResidentBlock& block : resident_) {
     if (block_ != nullptr && &block != block_) continue;
     for (const Warp& warp : block.warps) {
       for (const Group& group : warp.groups) {
@@ -211,6 +215,8 @@ void LaunchRun::report_deadlock() {
           return row_of(warp, steps_[index].sources[i])[lane];
         };
         std::string what = "in a loop that nothing can end";
+        std::optional<FindingMemory> memory;
+
         if (group.state == State::at_warp_step) {
           what =
               fmt::format("for the lanes {:#010x} of their warp", source(host::member_mask_source));
@@ -219,13 +225,17 @@ void LaunchRun::report_deadlock() {
               "at barrier {} for {}", source(0),
               source(1) == 0 ? "the whole block" : fmt::format("{} threads", source(1)));
         } else if (warp.last_poll) {
-          index = *warp.last_poll;
-          what = "for a value in memory that no thread can change";
+          index = warp.last_poll->step;
+          what = "for a value that no thread can change";
+          memory = memory_polled(block, *warp.last_poll);
         }
         Wait& wait = waits[{index, what}];
-        if (wait.threads == 0)
+        if (wait.threads == 0) {
+          wait.what = memory ? what + ", at " + to_string(*memory) : what;
           wait.first =
-              site_of(record_, block.order.block(), warp.thread(lane), index, "waits " + what);
+              site_of(record_, block.order.block(), warp.thread(lane), index, "waits " + wait.what);
+        }
+
         wait.threads += std::popcount(group.lanes);
       }
     }
@@ -235,7 +245,7 @@ void LaunchRun::report_deadlock() {
   finding.message = "no thread can go on:";
   for (auto& [key, wait] : waits) {
     finding.message += fmt::format("{} {} {} {} ({})", finding.site.kernel.empty() ? "" : ";",
-                                   wait.threads, wait.threads == 1 ? "waits" : "wait", key.second,
+                                   wait.threads, wait.threads == 1 ? "waits" : "wait", wait.what,
                                    wait.first.location.to_string());
     if (finding.site.kernel.empty()) {
       finding.site = std::move(wait.first);

@@ -36,11 +36,16 @@ struct Group {
 
 struct Warp {
   using Taints = std::array<Taint, host::warp_size>;
+  struct Poll {
+    std::uint32_t step;
+    Bits address;
+  };
 
   std::uint32_t number = 0;
   Lanes live = 0;
   std::vector<Group> groups;
-  std::optional<std::uint32_t> last_poll;  ///< a step
+  std::optional<Poll> last_poll;
+
   // By register.
   std::vector<Row> rows;
   std::vector<Lanes> tainted;
@@ -98,6 +103,12 @@ class LaunchRun {
     std::byte* data;
     Cell* cells;
   };
+  /// A word of shared memory that more reads by these warps can tell nothing new of, in this era.
+  struct QuietWord {
+    std::uint64_t era = 0;
+    std::uint32_t address = 0;
+    std::uint32_t warps = 0;
+  };
   class LibraryMemory;
 
   // launch_run.cpp
@@ -133,12 +144,16 @@ class LaunchRun {
   std::optional<Spot> locate(std::uint32_t index, std::uint32_t thread, Bits given, int bytes,
                              Region*& hint);
   void report_stray(std::uint32_t index, std::uint32_t thread, Bits address, const Region* region);
-  void look_for_races(const Spot& spot, Access access, int bytes, const std::byte* new_value);
+  void look_for_races(const Spot& spot, const Access& access, int bytes,
+                      const std::byte* new_value);
   Taint taint_at(const Spot& spot, int offset, int bytes, std::uint32_t index,
                  std::uint32_t thread);
-  void load(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access, int size);
-  void store(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access, int size);
+  void load(Warp& warp, std::uint32_t index, int lane, const Spot& spot, const Access& access,
+            int size);
+  void store(Warp& warp, std::uint32_t index, int lane, const Spot& spot, const Access& access,
+             int size);
   void update(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access, int size);
+  std::optional<FindingMemory> memory_polled(ResidentBlock& block, const Warp::Poll& poll);
   Releases& releases_for(const Region& region);
 
   // run_waits.cpp
@@ -181,6 +196,9 @@ class LaunchRun {
   std::uint32_t dynamic_shared_address_ = 0;
   std::vector<OriginId> origins_;  // by step
   std::uint64_t clock_ = 0;
+  std::uint64_t era_ = 1;  // ends with each write, each synchronisation, and each change of block
+  std::array<QuietWord, 1024> quiet_words_;  // by the low bits of the address
+
   // Counts of what may let a wait end, of stores, and of turns of loops that poll.
   std::uint64_t changes_ = 0;
   std::uint64_t stores_ = 0;

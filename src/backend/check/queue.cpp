@@ -27,23 +27,27 @@ ErrorCode code_for(const std::vector<Finding>& findings) {
   return hangs ? ErrorCode::deadlock : ErrorCode::kernel_failed;
 }
 
-/// Findings come before a trap or the like, which they may well have caused.
+/// A trap, a failed assertion or a time limit after findings keeps its own code, cause and place.
 void throw_outcome(Track::Outcome outcome) {
   if (outcome.findings.empty()) {
     if (outcome.error) std::rethrow_exception(outcome.error);
     return;
   }
-  const ErrorCode code = code_for(outcome.findings);
+  ErrorCode code = code_for(outcome.findings);
   const std::size_t count = outcome.findings.size();
   std::string cause = fmt::format("'check' has {} finding{}", count, count == 1 ? "" : "s");
-  try {
-    if (outcome.error) std::rethrow_exception(outcome.error);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::deadlock) cause += fmt::format(", and then: {}", error.what());
-  }
   ErrorDetails details;
   details.location = outcome.findings.front().site.location;
   details.log = text_of(outcome.findings);
+  try {
+    if (outcome.error) std::rethrow_exception(outcome.error);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::deadlock) {
+      code = error.code();
+      cause = fmt::format("{}; before that, {}", error.cause(), cause);
+      details.location = error.location();
+    }
+  }
   throw CheckError(code, std::move(cause), std::move(details), std::move(outcome.findings));
 }
 

@@ -43,6 +43,11 @@ bool RaceDetector::is_race(std::span<const Access> from_earlier_on, const Access
   const AccessKind first = earlier.kind();
   const AccessKind second = later.kind();
   if (keeps_value && is_write(first) && first != AccessKind::update) return false;
+  // Cooperative groups' tiles of several warps put only a shuffle or a vote between the lanes'
+  // reads
+  // of their warp's scratch and its next write. That is a race, but not one that a user can mend.
+  const bool is_reserved = region.kind == Region::Kind::shared && region.start < host::window_start;
+  if (is_reserved && earlier.warp == later.warp) return false;
   if (is_strong(first) && is_strong(second)) {
     // Old code counts on the lanes of a warp running in step, which they need not.
     return region.kind == Region::Kind::shared && is_volatile(first) && is_volatile(second) &&

@@ -23,20 +23,23 @@ class RaceDetector {
   /// `keeps_value` is for a write of what was there already.
   Access add(Region& region, Cell& cell, const Access& access, bool keeps_value) const;
 
-  /// A quick test of a plain read of a whole word. If it holds, `add` would find and keep nothing.
-  [[nodiscard]] bool is_redundant(const Cell& cell, const Access& read) const {
-    if (keeps_all_ || cell.overflow != 0) return false;
+  /// A quick test before a plain read of a whole word. It gives a bit for each warp whose reads
+  /// race with nothing there, and are stood for by two reads that the cell has; or else 0.
+  [[nodiscard]] std::uint32_t warps_covered(const Cell& cell, const Access& read) const {
+    if (keeps_all_ || cell.overflow != 0) return 0;
     const Access* list = cell.accesses.data();
     if (list->kind() != AccessKind::read) {
-      if (list->bytes == 0 || !order_.precedes(*list, read.thread())) return false;
+      if (list->bytes == 0 || !order_.precedes_all(*list)) return 0;
       ++list;
     }
     const auto is_peer = [&](const Access& other) {
       return other.bytes == 0xf && other.kind() == AccessKind::read && other.block >= first_own_ &&
              !order_.precedes(other, read.thread());
     };
-    return is_peer(list[0]) && is_peer(list[1]) && list[2].bytes == 0 &&
-           distance(list[0], read) <= distance(list[0], list[1]);
+    if (!is_peer(list[1]) || !is_peer(list[0]) || list[2].bytes != 0) return 0;
+    const int apart = distance(list[0], list[1]);
+    if (distance(list[0], read) > apart) return 0;
+    return apart == 0 ? 1U << read.warp : UINT32_MAX;
   }
 
  private:

@@ -168,8 +168,8 @@ std::vector<Finding> merge(std::vector<Finding> findings) {
     std::string first = line_of(finding.site);
     // A read that comes before the write that it races with finds nothing there.
     if (finding.kind == FindingKind::uninitialized && racing.contains(first)) continue;
-    std::string second =
-        finding.kind == FindingKind::race && finding.other ? line_of(*finding.other) : "";
+    const bool is_pair = finding.kind == FindingKind::race || finding.kind == FindingKind::barrier;
+    std::string second = is_pair && finding.other ? line_of(*finding.other) : "";
     if (second < first) std::swap(first, second);
     const auto [known, is_new] = places.try_emplace({finding.kind, first, second}, merged.size());
     if (is_new) {

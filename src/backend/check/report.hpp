@@ -29,6 +29,8 @@ class Report {
   template <class MakeUse>
   void add_use(const World& world, OriginId id, std::string_view how, MakeUse make_use) {
     const Origin& origin = world.origin(id);
+    if (origin.has_raced) return;
+
     add(origin.finding.kind, id / 2, UINT32_MAX, [&] { return use_of(origin, how, make_use()); });
   }
 

@@ -31,6 +31,24 @@ Bits read_value(const std::byte* from, int bytes) {
   return value;
 }
 
+/// Whether that has changed anything.
+bool replace(std::byte* to, const std::byte* from, std::size_t bytes) {
+  const auto with_size = [&](auto size) {
+    if (std::memcmp(to, from, size) == 0) return false;
+    std::memcpy(to, from, size);
+    return true;
+  };
+  return bytes == 4 ? with_size(std::integral_constant<std::size_t, 4>()) : with_size(bytes);
+}
+
+/// The bits of an atomic's place that it sets whatever was there. None if it computes with them.
+std::optional<Bits> bits_forced_by(const ptx::Form& form, Bits operand) {
+  if (form.has(ptx::Modifier::exch)) return ~Bits{0};
+  if (form.has(ptx::Modifier::or_)) return operand;
+  if (form.has(ptx::Modifier::and_)) return ~operand;
+  return std::nullopt;
+}
+
 /// For one element at `offset` in the first cell's word.
 void set_taint(Cell* cells, std::uint64_t offset, int bytes, Taint taint) {
   for (int word = 0; word * 4 < bytes; ++word) {
@@ -40,6 +58,21 @@ void set_taint(Cell* cells, std::uint64_t offset, int bytes, Taint taint) {
     cell.undefined = (cell.undefined & ~bits_of_bytes(bytes_in_word(offset, bytes))) | undefined;
     if (undefined != 0) cell.origin = taint.origin;
   }
+}
+
+/// The launch's buffer that is nearest to an address far from all, unless it is not like theirs.
+const Region* nearest_argument(World& world, const LaunchRecord& launch, Bits address) {
+  const Region* nearest = nullptr;
+  Bits least = Bits{1} << 38;
+  for (std::size_t at = 0; at + sizeof(Bits) <= launch.arguments.size(); at += sizeof(Bits)) {
+    const Bits pointer = read_value(&launch.arguments[at], sizeof(Bits));
+    const Region* region = world.region_near(pointer);
+    const Bits distance = std::max(pointer, address) - std::min(pointer, address);
+    if (region == nullptr || !region->holds(pointer, 1) || distance >= least) continue;
+    least = distance;
+    nearest = region;
+  }
+  return nearest;
 }
 
 bool is_accessible(const Region& region, Bits address, int bytes, bool writes) {
@@ -60,6 +93,7 @@ void LaunchRun::report_stray(std::uint32_t index, std::uint32_t thread, Bits add
   report_.add(kind, index, 0, [&] {
     Finding finding;
     finding.site = site(index, thread, action_of(step));
+    if (region == nullptr) region = nearest_argument(world_, record_, address);
     if (region == nullptr) {
       finding.message = fmt::format("{} at {:#x}, which is in no buffer or variable",
                                     finding.site.action, address);
@@ -117,11 +151,11 @@ Releases& LaunchRun::releases_for(const Region& region) {
   return region.kind == Region::Kind::shared ? block_->releases : world_.releases();
 }
 
-void LaunchRun::look_for_races(const Spot& spot, Access access, int bytes,
+void LaunchRun::look_for_races(const Spot& spot, const Access& access, int bytes,
                                const std::byte* new_value) {
   Region& region = *spot.region;
   if (region.kind > Region::Kind::shared) return;
-  access.bytes = bytes_in_word(spot.address, bytes) & 0xfU;
+
   const auto report = [&](std::uint32_t key, bool is_between_queues, const auto& make_other) {
     report_.add(FindingKind::race, access.step, key, [&] {
       return race_between(site_of(record_, access), make_other(),
@@ -131,13 +165,16 @@ void LaunchRun::look_for_races(const Spot& spot, Access access, int bytes,
 
   std::optional<Access> rival;
   for (int offset = 0; offset < bytes; offset += 4) {
-    const bool keeps_value =
-        new_value != nullptr &&
-        std::memcmp(spot.data + offset, new_value + offset, std::min(bytes, 4)) == 0;
+    const int part = std::min(bytes, 4);
+    const bool keeps_value = new_value != nullptr && read_value(spot.data + offset, part) ==
+                                                         read_value(new_value + offset, part);
     const Access found = races_->add(region, spot.cells[offset / 4], access, keeps_value);
     if (found.bytes != 0) rival = found;
   }
   if (rival) {
+    if (rival->block >= record_.first_block && origins_[rival->step] != 0)
+      world_.note_race(origins_[rival->step]);
+
     report(rival->step, rival->block < record_.first_block,
            [&] { return site_of(world_.launch_of(rival->block), *rival); });
   }
@@ -175,8 +212,8 @@ Taint LaunchRun::taint_at(const Spot& spot, int offset, int bytes, std::uint32_t
   return {undefined, origins_[index]};
 }
 
-void LaunchRun::load(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access,
-                     int size) {
+void LaunchRun::load(Warp& warp, std::uint32_t index, int lane, const Spot& spot,
+                     const Access& access, int size) {
   const Step& step = steps_[index];
   const auto count = static_cast<int>(step.results.size());
   look_for_races(spot, access, count * size, nullptr);
@@ -194,8 +231,8 @@ void LaunchRun::load(Warp& warp, std::uint32_t index, int lane, const Spot& spot
     block_->order.observe(step.form, warp.thread(lane), releases_for(*spot.region), spot.address);
 }
 
-void LaunchRun::store(Warp& warp, std::uint32_t index, int lane, const Spot& spot, Access access,
-                      int size) {
+void LaunchRun::store(Warp& warp, std::uint32_t index, int lane, const Spot& spot,
+                      const Access& access, int size) {
   const Step& step = steps_[index];
   const std::size_t count = step.sources.size() - 1;
   std::array<std::byte, 32 + sizeof(Bits)> value{};
@@ -211,10 +248,8 @@ void LaunchRun::store(Warp& warp, std::uint32_t index, int lane, const Spot& spo
   }
   const std::size_t bytes = count * size;
   look_for_races(spot, access, static_cast<int>(bytes), value.data());
-  if (std::memcmp(spot.data, value.data(), bytes) != 0) {
-    ++changes_;
-    std::memcpy(spot.data, value.data(), bytes);
-  }
+  if (replace(spot.data, value.data(), bytes)) ++changes_;
+
   if (spot.region->kind == Region::Kind::local) return;
   Releases& releases = releases_for(*spot.region);
   if (is_strong(access.kind())) {
@@ -243,10 +278,13 @@ void LaunchRun::update(Warp& warp, std::uint32_t index, int lane, const Spot& sp
   if (std::memcmp(spot.data, values.data(), bytes) != 0) ++changes_;
   for (int i = 0; i < count; ++i) {
     Taint taint = taint_at(spot, i * size, size, index, thread);
-    // An exchange does not depend on what was there.
-    if (taint.undefined != 0 && !step.form.has(ptx::Modifier::exch))
+    // Cooperative groups clear their barriers' bits one by one, in memory that nothing has written.
+    const std::optional<Bits> forced = bits_forced_by(step.form, operands[i]);
+    if (taint.undefined != 0 && !forced)
       report_use(std::exchange(taint, {}), index, thread, "feeds an atomic");
-    set_taint(spot.cells, spot.address % 4 + Bits{1} * i * size, size, {});
+    set_taint(spot.cells, spot.address % 4 + Bits{1} * i * size, size,
+              {taint.undefined & ~forced.value_or(0), taint.origin | 1});
+
     if (!step.results.empty()) warp.set(step.results[i], lane, values[i], taint);
   }
 
@@ -264,28 +302,51 @@ Lanes LaunchRun::load_words(Warp& warp, std::uint32_t index, Lanes lanes, Access
   const auto [first_address, region] = resolve(step, first_base + step.offset, 4, hint);
   if (region == nullptr || region->is_freed || region->kind == Region::Kind::local) return lanes;
 
+  const bool is_shared = region->kind == Region::Kind::shared;
   const bool may_race = region->kind <= Region::Kind::shared;
   const bool may_meet_transfers = !moment_.limits.empty() && !region->transfers.empty();
+  const Bits shift = first_address - first_base - region->start;
+  const Bits size = region->bytes;
+  const std::uint64_t era = era_;
+  const std::uint32_t own_warp = 1U << warp.number;
   Row& out = warp.rows[step.results[0]];
   Lanes left = 0;
   access.bytes = 0xf;
   for (Lanes rest = lanes; rest != 0; rest &= rest - 1) {
     const int lane = std::countr_zero(rest);
-    const Bits address = bases[lane] - first_base + first_address;
+    const Bits offset = bases[lane] + shift;
+    const Bits address = region->start + offset;
+    QuietWord& quiet = quiet_words_[address / 4 % quiet_words_.size()];
+    if (quiet.address == address && quiet.era == era && (quiet.warps & own_warp) != 0 &&
+        is_shared && offset < size) {
+      out[lane] = read_value(region->data + offset, 4);
+      continue;
+    }
     const bool is_inside = address % 4 == 0 && region->holds(address, 4);
     Cell* cell = is_inside ? region->shadow.cells_at(region->shadow_offset(address)) : nullptr;
     if (cell == nullptr || cell->undefined != 0) {
       left |= Lanes{1} << lane;
       continue;
     }
-    std::byte* data = region->data + (address - region->start);
+    std::byte* data = region->data + offset;
     access.lane = lane & 31U;
-    if (may_race && (may_meet_transfers || !races_->is_redundant(*cell, access)))
-      look_for_races({region, address, data, cell}, access, 4, nullptr);
+    const std::uint32_t covered = may_meet_transfers ? 0 : races_->warps_covered(*cell, access);
+    if (covered == 0 && may_race) look_for_races({region, address, data, cell}, access, 4, nullptr);
+    if (covered != 0 && is_shared) quiet = {era, static_cast<std::uint32_t>(address), covered};
     out[lane] = read_value(data, 4);
   }
   warp.tainted[step.results[0]] &= ~lanes | left;
   return left;
+}
+
+std::optional<FindingMemory> LaunchRun::memory_polled(ResidentBlock& block,
+                                                      const Warp::Poll& poll) {
+  ResidentBlock* const in_hand = std::exchange(block_, &block);
+  Region* hint = nullptr;
+  const auto [address, region] = resolve(steps_[poll.step], poll.address, 1, hint);
+  block_ = in_hand;
+  if (region == nullptr) return std::nullopt;
+  return memory_of(record_, *region, address);
 }
 
 void LaunchRun::access(Warp& warp, std::uint32_t index, Lanes lanes) {
@@ -294,8 +355,8 @@ void LaunchRun::access(Warp& warp, std::uint32_t index, Lanes lanes) {
   for (std::size_t i = 1; step.action == Action::atomic && i < step.sources.size(); ++i)
     require_defined(warp, index, i, lanes, "feeds an atomic");
   const bool polls = step.polls();
-  if (polls) warp.last_poll = index;
   if (step.action == Action::store) ++stores_;
+  if (step.action != Action::load) ++era_;
 
   const int size = size_of(step.element_type());
   const int bytes = size * step.element_count();
@@ -323,7 +384,9 @@ void LaunchRun::access(Warp& warp, std::uint32_t index, Lanes lanes) {
     global |= Lanes{spot->region->is_global()} << lane;
     shared |= Lanes{kind == Region::Kind::shared} << lane;
     if (polls && kind == Region::Kind::host) ++changes_;  // the host may end the wait
+    if (polls) warp.last_poll = {index, bases[lane] + step.offset};
     access.lane = lane & 31U;
+    access.bytes = bytes_in_word(spot->address, bytes) & 0xfU;
     if (step.action == Action::load) return load(warp, index, lane, *spot, access, size);
     step.action == Action::store ? store(warp, index, lane, *spot, access, size)
                                  : update(warp, index, lane, *spot, access, size);

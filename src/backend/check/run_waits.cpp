@@ -111,6 +111,8 @@ void LaunchRun::exchange(Warp& warp, Lanes lanes,
 }
 
 void LaunchRun::complete_warp_steps(Warp& warp, bool by_force) {
+  if (warp.lanes_in(Group::State::at_warp_step) != 0) ++era_;
+
   Lanes waiting = warp.lanes_in(State::at_warp_step);
   if (waiting == 0) return;
   std::array<std::uint32_t, warp_size> steps{};

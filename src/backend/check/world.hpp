@@ -92,6 +92,7 @@ struct LaunchRecord {
 struct Origin {
   Finding finding;  ///< with all but its use
   std::shared_ptr<const Sources> sources;
+  bool has_raced = false;  ///< with the write that it was to read, which is the finding to give
 };
 
 class World {
@@ -121,6 +122,7 @@ class World {
   [[nodiscard]] OriginId add_origin(const AnalysedKernel& kernel, std::uint32_t step,
                                     Origin origin);
   [[nodiscard]] const Origin& origin(OriginId id) const { return origins_[id / 2 - 1]; }
+  void note_race(OriginId id) { origins_[id / 2 - 1].has_raced = true; }
 
   /// Zeroed and untouched, for a cooperative launch.
   [[nodiscard]] std::uint64_t grid_workspace();

@@ -13,7 +13,7 @@ struct BasicBlock {
   std::uint32_t first_step = 0;
   std::uint32_t end_step = 0;
   std::vector<std::uint32_t> successors;  ///< of a branch: for a true predicate, then a false one
-  std::vector<Register> live_in;    ///< in rising order
+  std::vector<Register> live_in;          ///< in rising order
 };
 
 /// The first is the kernel's entry.
