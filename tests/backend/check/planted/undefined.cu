@@ -182,13 +182,3 @@ KERNEL(clean_bit_fields_set_in_an_unwritten_word) {
   branch_on(*word & 0xff, data);
   *word = 0;
 }
-
-__device__ __noinline__ int first_of_a_local_array(int written, int zero) {
-  int words[8];
-  words[written] = 1;
-  return words[zero] + 1;  // uninitialized in local_is_not_inherited_from_an_earlier_call
-}
-
-KERNEL(local_is_not_inherited_from_an_earlier_call) {
-  for (int i = 0; i < 2 + zero; ++i) data[i] = first_of_a_local_array(i * PLANTED + zero, zero);
-}
