@@ -114,11 +114,11 @@ class Writers {
   [[nodiscard]] const std::vector<const Step*>& of(host::Register reg) const { return steps_[reg]; }
 
   /// Whether the two are one register, or are computed alike.
-  [[nodiscard]] bool are_alike(Source a, Source b, int depth = 6) const {
+  [[nodiscard]] bool are_alike(Source a, Source b, int depth = 32) const {
     if (a.is_register == b.is_register && a.value == b.value) return true;
     const Step* first = only_writer(a);
     const Step* second = only_writer(b);
-    if (depth == 0) return false;
+    if (depth <= 0) return false;
     if (is_move(first)) return are_alike(first->sources[0], b, depth - 1);
     if (is_move(second)) return are_alike(a, second->sources[0], depth - 1);
     if (first == nullptr || second == nullptr || first->form != second->form) return false;
@@ -127,12 +127,17 @@ class Writers {
              first->query.special == second->query.special;
     return first->action == Action::compute &&
            std::ranges::equal(first->sources, second->sources,
-                              [&](Source x, Source y) { return are_alike(x, y, depth - 1); });
+                              [&](Source x, Source y) { return are_alike(x, y, depth - 4); });
   }
 
   static bool is_move(const Step* step) {
-    return step != nullptr && step->action == Action::compute &&
-           step->form.opcode() == ptx::Opcode::mov;
+    if (step == nullptr || step->action != Action::compute) return false;
+    const ptx::Form& form = step->form;
+    const auto is_whole = [](ptx::Type type) { return kind_of(type) != ptx::TypeKind::floating; };
+    // A call's arguments are passed by conversions.
+    return form.opcode() == ptx::Opcode::mov ||
+           (form.opcode() == ptx::Opcode::cvt && is_whole(form.type()) &&
+            is_whole(form.second_type()));
   }
 
  private:

@@ -51,7 +51,7 @@ std::optional<Bits> bits_forced_by(const ptx::Form& form, Bits operand) {
 
 /// For one element at `offset` in the first cell's word.
 void set_taint(Cell* cells, std::uint64_t offset, int bytes, Taint taint) {
-  for (int word = 0; word * 4 < bytes; ++word) {
+  for (int word = 0; word < (bytes > 4 ? 2 : 1); ++word) {
     Cell& cell = cells[offset / 4 + word];
     const auto undefined =
         static_cast<std::uint32_t>(taint.undefined >> (32 * word) << (offset % 4 * 8));
@@ -63,7 +63,7 @@ void set_taint(Cell* cells, std::uint64_t offset, int bytes, Taint taint) {
 /// The launch's buffer that is nearest to an address far from all, unless it is not like theirs.
 const Region* nearest_argument(World& world, const LaunchRecord& launch, Bits address) {
   const Region* nearest = nullptr;
-  Bits least = Bits{1} << 38;
+  Bits least = address / 2;
   for (std::size_t at = 0; at + sizeof(Bits) <= launch.arguments.size(); at += sizeof(Bits)) {
     const Bits pointer = read_value(&launch.arguments[at], sizeof(Bits));
     const Region* region = world.region_near(pointer);

@@ -57,9 +57,9 @@ KERNEL(plain_read_seeds_only_a_compare_and_swap) {  // 4 x 64
   }
 }
 
-KERNEL(plain_read_seeds_a_compare_and_swap_elsewhere) {  // 2 x 1
-  int old = data[b * PLANTED];                           // race
-  atomicCAS(data + (1 - b) * PLANTED, old, old + 1);     // race
+KERNEL(plain_read_seeds_a_compare_and_swap_elsewhere) {    // 2 x 1
+  int old = *(PLANTED ? data + b : data);                  // race
+  atomicCAS(PLANTED ? data + 1 - b : data, old, old + 1);  // race
 }
 
 KERNEL(clean_floating_point_maximum_by_compare_and_swap) {  // 4 x 64
