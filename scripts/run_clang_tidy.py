@@ -18,8 +18,9 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# Version 22 passes over system headers, which makes it three times as fast as 19.
 # The commands may be for g++, which has warnings that clang does not know.
-CLANG_TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+CLANG_TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 KEEP_SECONDS = 30 * 24 * 3600
 
 Unit = dict[str, str]  # an entry of compile_commands.json
