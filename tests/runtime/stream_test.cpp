@@ -17,9 +17,10 @@ using namespace std::chrono_literals;
 HEDDLE_TEST_ON_EVERY_DEVICE(OnEveryDevice);
 
 TEST(DeviceChoice, ANameIsNeverSwappedForAnother) {
-  EXPECT_EQ(Device::named("cpu"), Device::list().back());
+  EXPECT_EQ(Device::named("check"), Device::list().back());
+  EXPECT_EQ(Device::named("cpu").info().id, "cpu");
   EXPECT_EQ(Device::named("auto"), Device::list().front());
-  for (const char* name : {"check", "opencl", "opencl:1"}) {
+  for (const char* name : {"opencl", "opencl:1"}) {
     HEDDLE_EXPECT_ERROR(Device::named(name), device_unavailable, "not available");
   }
   for (const char* name : {"", "gpu", "CPU", "cpu:0", "cuda:", "cuda:-1", "cuda:0x", "auto:0"}) {

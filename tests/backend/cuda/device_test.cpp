@@ -20,11 +20,12 @@ std::vector<std::byte> bytes_of(T value) {
 
 TEST_F(FakeGpu, ListsGpusFirstAndOpensNoContext) {
   const std::vector<Device> devices = Device::list();
-  ASSERT_EQ(devices.size(), 3U);
+  ASSERT_EQ(devices.size(), 4U);
   EXPECT_EQ(devices[0], Device::best());
   EXPECT_EQ(devices[0], Device::named("cuda"));
   EXPECT_EQ(devices[1], Device::named("cuda:1"));
   EXPECT_EQ(devices[2], Device::named("cpu"));
+  EXPECT_EQ(devices[3], Device::named("check"));
   EXPECT_NE(devices[0], devices[1]);
 
   const DeviceInfo& info = devices[1].info();
