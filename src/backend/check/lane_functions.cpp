@@ -61,13 +61,29 @@ LaneFunction comparison(const ptx::Form& form) {
   return form.has(Modifier::ge) ? on<T>(std::greater_equal()) : nullptr;
 }
 
+#ifdef __x86_64__
+[[gnu::target("fma")]] void multiply_add_by_instruction(Row& result, const Row& a, const Row& b,
+                                                        const Row& c) {
+  for (std::size_t i = 0; i < result.size(); ++i)
+    result[i] = written(__builtin_fmaf(read<float>(a[i]), read<float>(b[i]), read<float>(c[i])));
+}
+#endif
+
+LaneFunction multiply_add() {
+#ifdef __x86_64__
+  // Without the instruction in the build's own target, each lane would call the C library.
+  if (__builtin_cpu_supports("fma")) return multiply_add_by_instruction;
+#endif
+  return on<float>([](float a, float b, float c) { return std::fma(a, b, c); });
+}
+
 LaneFunction for_floats(const ptx::Form& form) {
   if (host::rounding_of(form) != RoundingMode::nearest_even) return nullptr;
   switch (form.opcode()) {
     case Opcode::add: return on<float>(std::plus());
     case Opcode::sub: return on<float>(std::minus());
     case Opcode::mul: return on<float>(std::multiplies());
-    case Opcode::fma: return on<float>([](float a, float b, float c) { return std::fma(a, b, c); });
+    case Opcode::fma: return multiply_add();
     case Opcode::setp: return comparison<float>(form);
     default: return nullptr;
   }

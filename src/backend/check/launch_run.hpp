@@ -146,6 +146,8 @@ class LaunchRun {
   void report_stray(std::uint32_t index, std::uint32_t thread, Bits address, const Region* region);
   void look_for_races(const Spot& spot, const Access& access, int bytes,
                       const std::byte* new_value);
+  void look_for_transfers(const Spot& spot, const Access& access, int bytes);
+  void report_race(const Spot& spot, const Access& access, const Access& rival);
   Taint taint_at(const Spot& spot, int offset, int bytes, std::uint32_t index,
                  std::uint32_t thread);
   void load(Warp& warp, std::uint32_t index, int lane, const Spot& spot, const Access& access,

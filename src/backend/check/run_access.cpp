@@ -151,41 +151,42 @@ Releases& LaunchRun::releases_for(const Region& region) {
   return region.kind == Region::Kind::shared ? block_->releases : world_.releases();
 }
 
-void LaunchRun::look_for_races(const Spot& spot, const Access& access, int bytes,
-                               const std::byte* new_value) {
+void LaunchRun::report_race(const Spot& spot, const Access& access, const Access& rival) {
+  const bool is_between_queues = rival.block < record_.first_block;
+  if (!is_between_queues && origins_[rival.step] != 0) world_.note_race(origins_[rival.step]);
+  report_.add(FindingKind::race, access.step, rival.step, [&] {
+    return race_between(site_of(record_, access), site_of(world_.launch_of(rival.block), rival),
+                        memory_of(record_, *spot.region, spot.address), is_between_queues);
+  });
+}
+
+void LaunchRun::look_for_transfers(const Spot& spot, const Access& access, int bytes) {
+  for (const Transfer& transfer : spot.region->transfers) {
+    const bool overlaps =
+        spot.address < transfer.start + transfer.bytes && transfer.start < spot.address + bytes;
+    if (!overlaps || (!transfer.writes && !is_write(access.kind())) ||
+        moment_.follows(transfer.turn))
+      continue;
+    return report_.add(FindingKind::race, access.step, UINT32_MAX, [&] {
+      return race_between(site_of(record_, access), site_of(transfer),
+                          memory_of(record_, *spot.region, spot.address), true);
+    });
+  }
+}
+
+inline void LaunchRun::look_for_races(const Spot& spot, const Access& access, int bytes,
+                                      const std::byte* new_value) {
   Region& region = *spot.region;
   if (region.kind > Region::Kind::shared) return;
-
-  const auto report = [&](std::uint32_t key, bool is_between_queues, const auto& make_other) {
-    report_.add(FindingKind::race, access.step, key, [&] {
-      return race_between(site_of(record_, access), make_other(),
-                          memory_of(record_, region, spot.address), is_between_queues);
-    });
-  };
-
-  std::optional<Access> rival;
+  bool has_raced = false;
   for (int offset = 0; offset < bytes; offset += 4) {
     const int part = std::min(bytes, 4);
     const bool keeps_value = new_value != nullptr && read_value(spot.data + offset, part) ==
                                                          read_value(new_value + offset, part);
-    const Access found = races_->add(region, spot.cells[offset / 4], access, keeps_value);
-    if (found.bytes != 0) rival = found;
+    const Access rival = races_->add(region, spot.cells[offset / 4], access, keeps_value);
+    if (rival.bytes != 0 && !std::exchange(has_raced, true)) report_race(spot, access, rival);
   }
-  if (rival) {
-    if (rival->block >= record_.first_block && origins_[rival->step] != 0)
-      world_.note_race(origins_[rival->step]);
-
-    report(rival->step, rival->block < record_.first_block,
-           [&] { return site_of(world_.launch_of(rival->block), *rival); });
-  }
-
-  if (moment_.limits.empty()) return;
-  for (const Transfer& transfer : region.transfers) {
-    const bool overlaps =
-        spot.address < transfer.start + transfer.bytes && transfer.start < spot.address + bytes;
-    if (overlaps && (transfer.writes || is_write(access.kind())) && !moment_.follows(transfer.turn))
-      return report(UINT32_MAX, true, [&] { return site_of(transfer); });
-  }
+  if (!moment_.limits.empty()) look_for_transfers(spot, access, bytes);
 }
 
 /// Of `bytes` at `offset` from the spot. An unwritten value gets its origin here.
@@ -299,41 +300,46 @@ Lanes LaunchRun::load_words(Warp& warp, std::uint32_t index, Lanes lanes, Access
   const Row& bases = row_of(warp, step.sources[0]);
   const Bits first_base = bases[std::countr_zero(lanes)];
   Region* hint = nullptr;
-  const auto [first_address, region] = resolve(step, first_base + step.offset, 4, hint);
+  const auto [first_address, first_region] = resolve(step, first_base + step.offset, 4, hint);
+  Region* const region = first_region;  // a lambda may not capture a binding in all compilers
   if (region == nullptr || region->is_freed || region->kind == Region::Kind::local) return lanes;
 
   const bool is_shared = region->kind == Region::Kind::shared;
   const bool may_race = region->kind <= Region::Kind::shared;
   const bool may_meet_transfers = !moment_.limits.empty() && !region->transfers.empty();
-  const Bits shift = first_address - first_base - region->start;
-  const Bits size = region->bytes;
+  // Copies, since the compiler has to take a write to a register for one to any of these.
+  const Bits shift = first_address - first_base;
+  const Bits start = region->start;
+  const Bits quiet_bytes = is_shared ? region->bytes : 0;
+  std::byte* const data = region->data;
   const std::uint64_t era = era_;
   const std::uint32_t own_warp = 1U << warp.number;
   Row& out = warp.rows[step.results[0]];
+
+  const auto is_readable = [&](int lane, Bits address, QuietWord& quiet) {
+    if (address % 4 != 0 || !region->holds(address, 4)) return false;
+    Cell* cell = region->shadow.cells_at(region->shadow_offset(address));
+    if (cell->undefined != 0) return false;
+    access.lane = lane & 31U;
+    const std::uint32_t covered = may_meet_transfers ? 0 : races_->warps_covered(*cell, access);
+    if (covered == 0 && may_race)
+      look_for_races({region, address, data + (address - start), cell}, access, 4, nullptr);
+    if (covered != 0 && is_shared) quiet = {era, static_cast<std::uint32_t>(address), covered};
+    return true;
+  };
   Lanes left = 0;
   access.bytes = 0xf;
   for (Lanes rest = lanes; rest != 0; rest &= rest - 1) {
     const int lane = std::countr_zero(rest);
-    const Bits offset = bases[lane] + shift;
-    const Bits address = region->start + offset;
+    const Bits address = bases[lane] + shift;
     QuietWord& quiet = quiet_words_[address / 4 % quiet_words_.size()];
-    if (quiet.address == address && quiet.era == era && (quiet.warps & own_warp) != 0 &&
-        is_shared && offset < size) {
-      out[lane] = read_value(region->data + offset, 4);
-      continue;
-    }
-    const bool is_inside = address % 4 == 0 && region->holds(address, 4);
-    Cell* cell = is_inside ? region->shadow.cells_at(region->shadow_offset(address)) : nullptr;
-    if (cell == nullptr || cell->undefined != 0) {
+    const bool is_quiet = address - start < quiet_bytes && quiet.address == address &&
+                          quiet.era == era && (quiet.warps & own_warp) != 0;
+    if (is_quiet || is_readable(lane, address, quiet)) {
+      out[lane] = read_value(data + (address - start), 4);
+    } else {
       left |= Lanes{1} << lane;
-      continue;
     }
-    std::byte* data = region->data + offset;
-    access.lane = lane & 31U;
-    const std::uint32_t covered = may_meet_transfers ? 0 : races_->warps_covered(*cell, access);
-    if (covered == 0 && may_race) look_for_races({region, address, data, cell}, access, 4, nullptr);
-    if (covered != 0 && is_shared) quiet = {era, static_cast<std::uint32_t>(address), covered};
-    out[lane] = read_value(data, 4);
   }
   warp.tainted[step.results[0]] &= ~lanes | left;
   return left;

@@ -86,6 +86,32 @@ TEST_P(OnBothPaths, AParameterMayBeReadInOtherPiecesThanItWasWritten) {
   EXPECT_EQ(run(program, {.grid = {1}, .block = {1}}, {0}, 0, options), Words{0xffffff91});
 }
 
+TEST_P(OnBothPaths, AVariadicFunctionReadsWhatItsCallerPacked) {
+  const Program program = kernel_with(
+      "{ .param .align 8 .b8 a[8]; .param .b32 r; st.param.b32 [a], 100; st.param.b32 [a+4], %i;"
+      "call (r), f, (a); ld.param.b32 %r1, [r]; }" +
+          store_r1,
+      R"(
+.func (.param .b32 r) f(.param .align 8 .b8 rest[]) { .reg .b32 x, y; .reg .b64 p;
+  mov.u64 p, rest; ld.local.u32 x, [p]; ld.local.u32 y, [p+4]; sub.u32 x, x, y; st.param.b32 [r], x; })");
+  EXPECT_EQ(run(program, {.grid = {1}, .block = {40}}, Words(40), 0, options),
+            table_of(40, [](std::uint32_t i) { return 100 - i; }));
+}
+
+TEST_P(OnBothPaths, ALoopWithAFenceOrASleepLetsLaterThreadsRun) {
+  for (const std::string pause : {"membar.gl;", "nanosleep.u32 1;"}) {
+    // Each thread waits for the next, and writes one more than it.
+    const Program program = kernel_with(
+        "mad.wide.u32 %d0, %i, 4, %data; { .reg .pred p; again:" + pause +
+        "ld.global.u32 %r1, [%d0+4]; setp.eq.u32 p, %r1, 0; @p bra again; } add.u32 %r1, %r1, 1;" +
+        store_r1);
+    Words words(129);
+    words.back() = 1;
+    EXPECT_EQ(run(program, {.grid = {2}, .block = {64}}, words, 0, options),
+              table_of(129, [](std::uint32_t i) { return 129 - i; }));
+  }
+}
+
 TEST(Calls, InlinedOnesPassTheirParametersInRegisters) {
   const Program program = kernel_with(
       "{ .param .align 8 .b8 a[16]; .param .b32 r; st.param.b64 [a], %data; st.param.v2.b32 [a+8], "
