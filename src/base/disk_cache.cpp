@@ -126,7 +126,7 @@ bool make_room(const Descriptor& entries, std::uint64_t blocks, std::uint64_t li
   if (blocks > limit_blocks) return false;
   const std::uint64_t slack = limit_blocks / 8;
   const Descriptor tally = open_in(entries, tally_file, O_WRONLY | O_CREAT | O_APPEND);
-  if (!tally.write(std::string(blocks, '.'))) return false;
+  if (!tally || !tally.write(std::string(blocks, '.'))) return false;
   if (static_cast<std::uint64_t>(lseek(tally.number(), 0, SEEK_CUR)) <= slack) return true;
   if (ftruncate(tally.number(), 0) != 0) return false;
   trim(entries, limit_blocks - std::min(limit_blocks, slack + blocks));
@@ -198,7 +198,7 @@ std::optional<std::string> DiskCache::find(const CacheKey& key) const {
   const std::string digest = key.digest();
   const Descriptor file =
       open_in(open_entries(folder_), digest + std::string(entry_suffix), O_RDONLY);
-  if (!is_private(file)) return std::nullopt;
+  if (!file || !is_private(file)) return std::nullopt;
   std::optional<std::string> bytes = file.read();
   if (!bytes || bytes->size() < header_length) return std::nullopt;
   if (!bytes->starts_with(header_of(digest, std::string_view(*bytes).substr(header_length)))) {

@@ -27,7 +27,7 @@ std::string name_inside(const std::type_info& named) {
 std::string integer_literal(std::string_view type, bool negative, std::uint64_t bits) {
   if (type == "bool") return bits != 0 ? "true" : "false";
   const std::uint64_t magnitude = negative ? -bits : bits;
-  const std::string digits = fmt::format("{}{}", negative ? "-" : "", magnitude);
+  std::string digits = fmt::format("{}{}", negative ? "-" : "", magnitude);
   if (type == "int" && magnitude <= std::numeric_limits<int>::max()) return digits;
   // The cast keeps the type for an `auto` parameter.
   const bool is_huge = magnitude > std::numeric_limits<std::int64_t>::max();

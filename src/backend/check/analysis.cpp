@@ -197,6 +197,32 @@ std::vector<host::Register> find_steering(const Code& code, const Writers& write
   return writers.trace_back(std::move(starts), [](const Step&) { return true; });
 }
 
+std::vector<bool> find_used_results(const Code& code) {
+  std::vector<bool> is_read(code.register_bits.size());
+  for (const Step& step : code.steps) {
+    for (const Source& source : step.sources) {
+      if (source.is_register) is_read[source.reg()] = true;
+    }
+  }
+  std::vector<bool> used;
+  used.reserve(code.steps.size());
+  for (const Step& step : code.steps)
+    used.push_back(std::ranges::any_of(step.results,
+                                       [&](host::Register reg) -> bool { return is_read[reg]; }));
+  return used;
+}
+
+/// Compilers give line 0 to what they have moved up. It is most likely of the next line that is
+/// named.
+void fill_in_lines(Code& code) {
+  for (std::size_t index = code.steps.size(); index-- > 1;) {
+    auto& source = code.steps[index - 1].source;
+    if (source.line == 0 && code.source_files.contains(source.file) &&
+        code.steps[index].source.line != 0)
+      source = code.steps[index].source;
+  }
+}
+
 bool gives_fine_order(const Step& step) {
   const auto is_constant = [&](std::size_t i, host::Bits value) {
     return !step.sources[i].is_register && step.sources[i].value == value;
@@ -238,6 +264,8 @@ AnalysedKernel analyse(Code code, ptx::Signature signature,
   }
   const Writers writers(code);
   mark_seeds(code, writers, kernel.access_kinds);
+  fill_in_lines(code);
+  kernel.has_used_result = find_used_results(code);
   kernel.steering = find_steering(code, writers);
   kernel.has_fine_order = std::ranges::any_of(code.steps, gives_fine_order);
   kernel.constants = pool_constants(code);

@@ -37,6 +37,7 @@ struct AnalysedKernel {
   std::vector<Row> constants;
   std::vector<LaneFunction> lane_functions;  ///< by step
   std::vector<AccessKind> access_kinds;      ///< by step
+  std::vector<bool> has_used_result;         ///< by step
   /// The registers that branches, addresses, atomics and warp steps depend on.
   std::vector<host::Register> steering;
   /// Whether it can order some threads and not others, short of whole warps and blocks.

@@ -10,9 +10,10 @@ bool is_volatile(AccessKind kind) {
 }
 
 /// Whether whatever would race with `earlier` races with `later` too.
-bool stands_for(AccessKind later, AccessKind earlier, bool is_ordered) {
-  // An update observes the write before it, so what follows the update follows that write.
-  if (later == AccessKind::update && is_strong(earlier) && is_write(earlier)) return true;
+bool stands_for(AccessKind later, AccessKind earlier, bool is_ordered, bool observes) {
+  // What follows an update that uses what it read follows the writes before it, as when the thread
+  // that draws the last ticket resets the counter.
+  if (observes && is_strong(earlier) && is_write(earlier)) return true;
   return is_ordered && (later == earlier || later == AccessKind::write);
 }
 
@@ -42,6 +43,7 @@ bool RaceDetector::is_race(std::span<const Access> from_earlier_on, const Access
   const Access& earlier = from_earlier_on.front();
   const AccessKind first = earlier.kind();
   const AccessKind second = later.kind();
+  if (first == AccessKind::overwritten) return keeps_value;
   if (keeps_value && is_write(first) && first != AccessKind::update) return false;
   // Cooperative groups' tiles of several warps put only a shuffle or a vote between the lanes'
   // reads
@@ -69,7 +71,10 @@ bool RaceDetector::is_race(std::span<const Access> from_earlier_on, const Access
 Access RaceDetector::add(Region& region, Cell& cell, const Access& access, bool keeps_value) const {
   std::span<Access> list = region.shadow.accesses_of(cell);
   const AccessKind kind = access.kind();
+  const bool observes = kind == AccessKind::update && kernel_.has_used_result[access.step];
+  const bool changes_value = kind == AccessKind::write && !keeps_value;
   Access rival{};
+
   std::array<std::size_t, 2> peers{};
   std::size_t peer_count = 0;
   std::size_t kept = 0;
@@ -84,7 +89,13 @@ Access RaceDetector::add(Region& region, Cell& cell, const Access& access, bool 
           is_race(list.subspan(end), access, region, keeps_value)) {
         rival = earlier;
       }
-      if (stands_for(kind, earlier.kind(), is_ordered)) {
+      if (changes_value && is_ordered && earlier.kind() == AccessKind::write &&
+          earlier.bytes == access.bytes && earlier.block >= first_own_ &&
+          (region.is_global() || !order_.precedes_all(earlier))) {
+        earlier.kind_number = static_cast<unsigned>(AccessKind::overwritten);
+      } else if (earlier.kind() == AccessKind::overwritten
+                     ? changes_value && is_ordered
+                     : stands_for(kind, earlier.kind(), is_ordered, observes)) {
         const unsigned left = earlier.bytes & ~access.bytes & 0xfU;
         if (left == 0) continue;
         earlier.bytes = left & 0xfU;

@@ -17,6 +17,7 @@ class RaceDetector {
         order_(order),
         first_unsettled_(world.first_unsettled_block()),
         first_own_(launch.first_block),
+        kernel_(*launch.kernel),
         keeps_all_(launch.kernel->has_fine_order) {}
 
   /// Records the access, and gives an earlier one that it races with, or else one of no bytes.
@@ -57,6 +58,7 @@ class RaceDetector {
   const BlockOrder& order_;
   std::uint32_t first_unsettled_;
   std::uint32_t first_own_;
+  const AnalysedKernel& kernel_;
   bool keeps_all_;
 };
 

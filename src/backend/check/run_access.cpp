@@ -283,8 +283,9 @@ void LaunchRun::update(Warp& warp, std::uint32_t index, int lane, const Spot& sp
     const std::optional<Bits> forced = bits_forced_by(step.form, operands[i]);
     if (taint.undefined != 0 && !forced)
       report_use(std::exchange(taint, {}), index, thread, "feeds an atomic");
+    taint.origin |= 1;  // neither the result nor what is left is a mere copy
     set_taint(spot.cells, spot.address % 4 + Bits{1} * i * size, size,
-              {taint.undefined & ~forced.value_or(0), taint.origin | 1});
+              {taint.undefined & ~forced.value_or(0), taint.origin});
 
     if (!step.results.empty()) warp.set(step.results[i], lane, values[i], taint);
   }

@@ -16,15 +16,19 @@ namespace heddle::check {
 enum class AccessKind : std::uint8_t {
   read,
   write,
-  // The rest are strong: atomic, or volatile.
+  // The next five are strong: atomic, or volatile.
   strong_read,
   strong_write,
   volatile_read,
   volatile_write,
   update,
+  /// A plain write whose value a later one has changed. A write of the present value races with it.
+  overwritten,
 };
 
-[[nodiscard]] constexpr bool is_strong(AccessKind kind) { return kind >= AccessKind::strong_read; }
+[[nodiscard]] constexpr bool is_strong(AccessKind kind) {
+  return kind >= AccessKind::strong_read && kind <= AccessKind::update;
+}
 [[nodiscard]] constexpr bool is_write(AccessKind kind) {
   return kind == AccessKind::update || static_cast<int>(kind) % 2 == 1;
 }

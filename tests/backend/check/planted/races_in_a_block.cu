@@ -218,3 +218,21 @@ KERNEL(clean_write_of_a_thread_that_exits_before_the_barrier_is_not_read) {  // 
   __syncthreads();
   data[t] = words[47 - t];
 }
+
+KERNEL(flag_is_cleared_and_set_by_the_first_thread) {  // 1 x 64
+  __shared__ int found[2];
+  if (t == 0) found[zero] = 0;  // race
+  MEND(__syncthreads());
+  if (data[t] == 0) found[2 * zero] = 1;  // race
+  __syncthreads();
+  fresh[t] = found[0];
+}
+
+KERNEL(last_thread_reads_a_sum_that_all_add_to) {  // 1 x 64
+  __shared__ int sum;
+  if (t == 0) sum = 0;
+  __syncthreads();
+  atomicAdd(&sum, t);  // race
+  MEND(__syncthreads());
+  if (t == 63) data[0] = sum;  // race
+}

@@ -182,3 +182,9 @@ KERNEL(clean_bit_fields_set_in_an_unwritten_word) {
   branch_on(*word & 0xff, data);
   *word = 0;
 }
+
+KERNEL(list_has_no_first_head) {
+  __shared__ int head;
+  MEND(head = -1);
+  data[0] = atomicExch(&head, zero);  // uninitialized
+}
