@@ -37,7 +37,7 @@ Numbers mixed(Numbers x, int steps) {
   for (int step = 0; step < steps; ++step) {
     const Numbers old = x;
     for (std::size_t i = 0; i < x.size(); ++i)
-      x[i] = 3 * old[i] + old.rbegin()[(i + 37) % x.size()];
+      x[i] = 3 * old[i] + old[x.size() - 1 - (i + 37) % x.size()];
   }
   return x;
 }

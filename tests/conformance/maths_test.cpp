@@ -221,7 +221,7 @@ class Maths : public CudaKernels {
     std::vector<T> x = arguments<T>(3 * count, 3);
     std::vector whole = random_numbers<std::int64_t>(count);
     for (std::size_t i = 0; i < count; ++i) {
-      whole[i] >>= i % 48;
+      whole[i] >>= static_cast<int>(i % 48);
       if (i % 4 == 0) x[3 * i + 2] = -x[3 * i] * x[3 * i + 1];
       if (i < 4096 && i % 4 == 1) x[3 * i + i / 4 % 3] = special_values<T>()[i / 12 % 16];
     }

@@ -25,8 +25,8 @@ HEDDLE_ON_BOTH_SIDES(
   union Either { int i; float f; };
   struct Fussy final : Empty { int i; Fussy(const Fussy&) = delete; Fussy(Fussy&&) = default; };
   struct Calm { int operator()(int) noexcept; };
-  struct Loud { Loud(int); Loud(Loud&&); Loud& operator=(Loud&&); };
-  struct Pinned { Pinned(Pinned&&) = delete; friend void swap(Pinned&, Pinned&) noexcept {} };
+  struct Loud { Loud(int); Loud(Loud&&) noexcept(false); Loud& operator=(Loud&&) noexcept(false); };
+  struct Pinned { Pinned(Pinned&&) = delete; [[maybe_unused]] friend void swap(Pinned&, Pinned&) noexcept {} };
   template <template <class...> class Trait, class... First>
   struct Answers {
     template <class... T> struct Of { static constexpr bool each[] = {Trait<First..., T>::value...}; };
