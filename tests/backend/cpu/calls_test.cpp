@@ -101,10 +101,10 @@ TEST_P(OnBothPaths, AVariadicFunctionReadsWhatItsCallerPacked) {
 TEST_P(OnBothPaths, ALoopWithAFenceOrASleepLetsLaterThreadsRun) {
   for (const std::string pause : {"membar.gl;", "nanosleep.u32 1;"}) {
     // Each thread waits for the next, and writes one more than it.
-    const Program program = kernel_with(
-        "mad.wide.u32 %d0, %i, 4, %data; { .reg .pred p; again:" + pause +
-        "ld.global.u32 %r1, [%d0+4]; setp.eq.u32 p, %r1, 0; @p bra again; } add.u32 %r1, %r1, 1;" +
-        store_r1);
+    const Program program = kernel_with(fmt::format(
+        "mad.wide.u32 %d0, %i, 4, %data; {{ .reg .pred p; again: {} ld.global.u32 %r1, [%d0+4];"
+        "setp.eq.u32 p, %r1, 0; @p bra again; }} add.u32 %r1, %r1, 1; {}",
+        pause, store_r1));
     Words words(129);
     words.back() = 1;
     EXPECT_EQ(run(program, {.grid = {2}, .block = {64}}, words, 0, options),
