@@ -90,6 +90,15 @@ class AnyView : public detail::BasicView<AnyView> {
             type};
   }
 
+  /// Structs of numbers, such as `std::complex<float>`, with one more axis for their members.
+  template <Element Number, Storable T>
+    requires(alignof(T) % sizeof(Number) == 0)
+  [[nodiscard]] static AnyView members_of(const View<T>& view) {
+    AnyView result(view, element_type_of<Number>);
+    result.split_elements(sizeof(Number));
+    return result;
+  }
+
   [[nodiscard]] ElementType type() const { return type_; }
 
   /// Throws `InputError` unless the elements are of type `T`.

@@ -161,6 +161,24 @@ void Region::set_layout(Shape shape, Strides strides, std::size_t offset, CallSi
   summarise();
 }
 
+void Region::fill_gaps() {
+  std::size_t length = 1;
+  for (std::size_t axis = 0; axis < rank(); ++axis) length += (shape_[axis] - 1) * strides_[axis];
+  shape_.assign(1, empty() ? 0 : length);
+  strides_.assign(1, 1);
+  summarise();
+}
+
+void Region::split_elements(std::size_t part_bytes) {
+  const std::size_t parts = element_bytes_ / part_bytes;
+  for (std::size_t& stride : strides_) stride *= parts;
+  shape_.push_back(parts);
+  strides_.push_back(1);
+  offset_ *= parts;
+  element_bytes_ = part_bytes;
+  summarise();
+}
+
 }  // namespace detail
 
 void AnyView::check_type(ElementType wanted, CallSite site) const {

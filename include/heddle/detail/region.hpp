@@ -47,6 +47,9 @@ class Region {
   void swap_axes(std::size_t first, std::size_t second, CallSite site);
   void set_shape(Shape shape, CallSite site);
   void set_layout(Shape shape, Strides strides, std::size_t offset, CallSite site);
+  void fill_gaps();
+  /// Adds a last axis, along which each element's parts of that size lie.
+  void split_elements(std::size_t part_bytes);
 
  private:
   friend Access;
@@ -102,6 +105,14 @@ class BasicView : public Region {
                              CallSite site = CallSite::here()) const {
     Self result = self();
     result.set_layout(shape, strides, offset, site);
+    return result;
+  }
+
+  /// The contiguous row from the first element to the last, with all that lies between them. A
+  /// kernel that is told the strides takes this.
+  [[nodiscard]] Self enclosing_row() const {
+    Self result = self();
+    result.fill_gaps();
     return result;
   }
 
