@@ -11,6 +11,7 @@
 
 #include "heddle/buffer.hpp"
 #include "heddle/detail/argument_type.hpp"
+#include "heddle/tensor_map.hpp"
 
 namespace heddle {
 
@@ -27,6 +28,8 @@ class Argument {
   Argument(const AView& view) : type_(detail::argument_type_of<void*>()), view_(view) {}
 
   Argument(std::same_as<std::nullptr_t> auto /*null*/) : type_(detail::argument_type_of<void*>()) {}
+
+  Argument(const TensorMap& map);
 
   /// For the parameter of that name: `{"alpha", 2.5f}`. These follow the arguments by position.
   Argument(std::string name, Argument value) : Argument(std::move(value)) {

@@ -17,3 +17,4 @@
 #include "heddle/ptx/builder.hpp"
 #include "heddle/ptx/module.hpp"
 #include "heddle/stream.hpp"
+#include "heddle/tensor_map.hpp"

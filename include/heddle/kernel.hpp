@@ -58,11 +58,12 @@ class AnyKernel {
 };
 
 /// A kernel whose arguments are checked by the C++ compiler. A parameter is a number, an
-/// enumeration, a pointer such as `const float*`, or a trivially copyable struct.
+/// enumeration, a pointer such as `const float*`, a `TensorMap`, or a trivially copyable struct.
 template <class... Parameters>
 class Kernel : public AnyKernel {
-  static_assert((detail::KernelParameter<Parameters> && ...),
-                "a kernel takes numbers, enumerations, pointers and trivially copyable structs");
+  static_assert(
+      (detail::KernelParameter<Parameters> && ...),
+      "a kernel takes numbers, enumerations, pointers, tensor maps and trivially copyable structs");
 
  public:
   /// Checks the parameters against the PTX.

@@ -18,6 +18,9 @@ struct LaunchShape {
   /// All blocks are resident at once, so they may wait for the whole grid. The most that can be
   /// is `Occupancy::resident_blocks`.
   bool cooperative = false;
+  /// Blocks that run at once, and reach each other's shared memory: 8 at most, from sm_90. It must
+  /// divide the grid.
+  Dim3 cluster = {};
   CallSite site = CallSite::here();
 };
 

@@ -9,4 +9,8 @@ void fail_without_native_handles() {
        {.remedy = "Those are for a 'cuda' device. Memory can be shared by its address on any."});
 }
 
+EncodedTensorMap Device::encode(const TensorLayout& /*layout*/) {
+  fail(ErrorCode::unsupported, info().id + " has no tensor maps");
+}
+
 }  // namespace heddle::backend

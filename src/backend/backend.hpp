@@ -3,6 +3,7 @@
 // What a device must provide. The runtime has checked every argument before it calls any of this.
 // Each object keeps alive what it needs, and any of them may be used from any thread.
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -15,8 +16,10 @@
 #include <vector>
 
 #include "heddle/device_info.hpp"
+#include "heddle/element_type.hpp"
 #include "heddle/program.hpp"
 #include "heddle/ptx/signature.hpp"
+#include "heddle/swizzle.hpp"
 
 namespace heddle::backend {
 
@@ -95,7 +98,27 @@ struct Launch {
   bool reaches_host_memory = false;  ///< the user's own, which is not the device's to guard
   std::vector<std::byte> arguments;  ///< laid out as the signature says
   std::vector<std::shared_ptr<Memory>> memory;  ///< to be kept until the kernel has finished
+  Dim3 cluster;                                 ///< in blocks, 8 at most; it divides the grid
 };
+
+/// A view, and the box of it that one bulk tensor copy moves.
+struct TensorLayout {
+  struct Axis {
+    std::uint64_t extent;        ///< 1 to 2³²
+    std::uint64_t stride_bytes;  ///< the element's size; on outer axes a multiple of 16 below 2⁴⁰
+    std::uint32_t box;           ///< 1 to 256, counting the elements that `step` leaves out
+    std::uint32_t step;          ///< 1 to 8; 1 on the innermost axis
+  };
+
+  std::uint64_t address = 0;  ///< a multiple of 16
+  ElementType type{};
+  std::vector<Axis> axes;  ///< 1 to 5, the innermost first, as PTX orders coordinates
+  Swizzle swizzle = Swizzle::none;
+  bool fill_with_nan = false;
+  bool round_to_tf32 = false;
+};
+
+using EncodedTensorMap = std::array<std::byte, 128>;
 
 /// A point in a queue.
 class Event {
@@ -201,6 +224,8 @@ class Device {
                                                      const LoadOptions& options) = 0;
   [[nodiscard]] virtual std::shared_ptr<Queue> make_queue() = 0;
   [[nodiscard]] virtual std::shared_ptr<const Graph> make_graph(std::vector<Command> commands) = 0;
+  /// What a kernel takes for a tensor map. By default this refuses.
+  [[nodiscard]] virtual EncodedTensorMap encode(const TensorLayout& layout);
 
   /// Whether its queues can wait for the events of another device, and copy its memory.
   [[nodiscard]] virtual bool is_peer(const Device& /*other*/) const { return false; }

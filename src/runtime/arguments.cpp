@@ -37,6 +37,7 @@ bool accepts(const ptx::Parameter& parameter, ArgumentType given) {
   if (given.size != parameter.size) return false;
   if (given.kind == Kind::pointer) return may_be_pointer(parameter);
   if (given.kind == Kind::structure) return parameter.is_array;
+  if (given.kind == Kind::tensor_map) return parameter.offset % detail::tensor_map_alignment == 0;
   if (parameter.is_pointer) return false;
   const std::optional<ptx::Type> floating = floating_type(given.element);
   if (parameter.is_array) return floating && given.size == 2;
@@ -71,6 +72,8 @@ std::string describe(const ptx::Parameter& parameter) {
 
 std::string describe(ArgumentType type) {
   if (type.kind == Kind::pointer) return "a pointer";
+  if (type.kind == Kind::tensor_map)
+    return "a tensor map, which has 128 bytes and is aligned to 64";
   if (type.kind == Kind::structure) return sized(type.size, "struct");
   const std::optional<ptx::Type> floating = floating_type(type.element);
   return sized(type.size, floating ? floating_name(*floating) : "integer");
@@ -99,15 +102,16 @@ std::string list_parameters(const ptx::Signature& signature) {
        {.location = site, .remedy = std::move(remedy)});
 }
 
-void check_view(const detail::LoadedKernel& kernel, std::size_t index, const detail::Region& view,
-                CallSite site) {
+void check_view(const detail::LoadedKernel& kernel, std::size_t index,
+                const BorrowedArgument& argument, CallSite site) {
+  const detail::Region& view = *argument.view;
   if (view.device() != kernel.device) {
     refuse(kernel.signature, site,
            fmt::format("is on {}, but {} is a buffer on {}", kernel.device.info().id,
                        argument_title(kernel.signature, index), view.device().info().id),
            "Copy it to the kernel's device.");
   }
-  if (!view.is_contiguous()) {
+  if (argument.type.kind == Kind::pointer && !view.is_contiguous()) {
     refuse(kernel.signature, site,
            fmt::format("takes a pointer as {}, but was given a view that is not contiguous",
                        argument_title(kernel.signature, index)),
@@ -182,7 +186,8 @@ backend::Launch pack(detail::StreamState& stream, const detail::LoadedKernel& ke
                             .grid = shape.grid,
                             .block = shape.block,
                             .dynamic_shared_bytes = shape.shared_bytes,
-                            .cooperative = shape.cooperative};
+                            .cooperative = shape.cooperative,
+                            .cluster = shape.cluster};
   launch.arguments.resize(signature.argument_bytes);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const BorrowedArgument& argument = arguments[i];
@@ -191,12 +196,12 @@ backend::Launch pack(detail::StreamState& stream, const detail::LoadedKernel& ke
     if (argument.value != nullptr) std::memcpy(slot, argument.value, argument.type.size);
     if (argument.view == nullptr) continue;
 
-    check_view(kernel, i, *argument.view, shape.site);
+    check_view(kernel, i, argument, shape.site);
     if (argument.view->empty()) continue;  // the slot stays the null pointer
     backend::Place place = stream.use(*argument.view);
     if (Access::storage(*argument.view).is_users()) launch.reaches_host_memory = true;
     const std::uint64_t address = place.address();
-    std::memcpy(slot, &address, sizeof address);
+    if (argument.value == nullptr) std::memcpy(slot, &address, sizeof address);
     launch.memory.reserve(arguments.size());
     launch.memory.push_back(std::move(place.memory));
   }
@@ -209,6 +214,11 @@ namespace heddle {
 
 Argument::Argument(detail::ArgumentType type, std::span<const std::byte> bytes)
     : type_(type), bytes_(bytes.begin(), bytes.end()) {}
+
+Argument::Argument(const TensorMap& map)
+    : Argument(detail::argument_type_of<TensorMap>(), map.bytes()) {
+  view_ = map.view();
+}
 
 Argument Argument::number(ElementType type, std::span<const std::byte> bytes, CallSite site) {
   if (bytes.size() != size_of(type)) {

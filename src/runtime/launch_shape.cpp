@@ -13,6 +13,8 @@ namespace {
 using detail::LoadedKernel;
 
 constexpr std::uint32_t warp_threads = 32;
+/// What every GPU with clusters allows.
+constexpr std::uint32_t max_cluster_blocks = 8;
 
 std::string to_string(Dim3 extent) { return fmt::format("{}x{}x{}", extent.x, extent.y, extent.z); }
 
@@ -74,6 +76,23 @@ void check_cooperative(const LoadedKernel& kernel, const LaunchShape& shape) {
          "Take the grid from the kernel's occupancy, and let each block do more.");
 }
 
+void check_cluster(const LoadedKernel& kernel, const LaunchShape& shape) {
+  const Dim3 cluster = shape.cluster;
+  const auto refuse_cluster = [&](std::string_view reason) {
+    refuse(kernel, shape.site,
+           fmt::format("clusters of {} blocks: {}", to_string(cluster), reason));
+  };
+  if (has_zero(cluster)) refuse_cluster("each extent must be at least 1");
+  constexpr std::uint32_t most = max_cluster_blocks;
+  if (!fits(cluster, {most, most, most}) || cluster.count() > most) {
+    refuse_cluster(fmt::format("a cluster has at most {} in all", most));
+  }
+  const Dim3 grid = shape.grid;
+  if (grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {
+    refuse_cluster(fmt::format("they do not divide the grid of {}", to_string(grid)));
+  }
+}
+
 /// Small counts get no smaller block, because `cpu` compiles a kernel anew for each block shape.
 Dim3 choose_block(const LoadedKernel& kernel, const std::array<std::int64_t, 3>& elements) {
   if (const auto& required = kernel.signature.bounds.required_threads) return *required;
@@ -113,6 +132,7 @@ void check_shape(const LoadedKernel& kernel, const LaunchShape& shape) {
            fmt::format("a grid of {} blocks: {} allows at most {}", to_string(shape.grid),
                        device.id, to_string(device.limits.grid)));
   }
+  if (shape.cluster != Dim3{}) check_cluster(kernel, shape);
   if (shape.cooperative) check_cooperative(kernel, shape);
 }
 
@@ -124,7 +144,8 @@ LaunchShape shape_for(const LoadedKernel& kernel, const Cover& cover) {
   const Dim3 block = cover.block ? *cover.block : choose_block(kernel, cover.elements);
   check_block(kernel, block, cover.site);
   check_shared(kernel, cover.shared_bytes, cover.site);
-  if (std::min({x, y, z}) == 0) return {{0, 0, 0}, block, cover.shared_bytes, false, cover.site};
+  if (std::min({x, y, z}) == 0)
+    return {{0, 0, 0}, block, cover.shared_bytes, false, {}, cover.site};
 
   const DeviceInfo& device = kernel.device.info();
   const auto blocks = [&](std::int64_t count, std::uint32_t threads, std::uint32_t limit,
@@ -141,7 +162,7 @@ LaunchShape shape_for(const LoadedKernel& kernel, const Cover& cover) {
   const Dim3 limit = device.limits.grid;
   const Dim3 grid = {blocks(x, block.x, limit.x, 'x'), blocks(y, block.y, limit.y, 'y'),
                      blocks(z, block.z, limit.z, 'z')};
-  return {grid, block, cover.shared_bytes, false, cover.site};
+  return {grid, block, cover.shared_bytes, false, {}, cover.site};
 }
 
 }  // namespace heddle::runtime

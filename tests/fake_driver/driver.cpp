@@ -54,9 +54,10 @@ int cuDeviceGetName(char* name, int room, int device) {
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
   // Each differs from the others, so that a mix-up shows.
-  const std::map<int, int> values = {{1, 1024},       {2, 1000},  {3, 900},        {4, 64},
-                                     {5, 2147483647}, {6, 65535}, {7, 65000},      {97, 101376},
-                                     {16, 108},       {75, 8},    {76, 6 + device}};
+  const std::map<int, int> values = {
+      {1, 1024},       {2, 1000},  {3, 900},     {4, 64},   {5, 2147483647},
+      {6, 65535},      {7, 65000}, {97, 101376}, {16, 108}, {75, state.compute_capability_major},
+      {76, 6 + device}};
   return call(__func__, [&] {
     require(values.contains(attribute), "an unknown device attribute");
     *value = values.at(attribute);

@@ -155,4 +155,45 @@ int cuLaunchCooperativeKernel(Handle function, unsigned grid_x, unsigned grid_y,
   return call_in_context(__func__, [] { state.launches.back().cooperative = true; });
 }
 
+int cuLaunchKernelEx(const unsigned* configuration, Handle function, void** arguments,
+                     void** extra) {
+  Handle stream = 0;
+  const unsigned* attributes = nullptr;
+  std::memcpy(&stream, configuration + 8, sizeof stream);
+  std::memcpy(static_cast<void*>(&attributes), configuration + 10, sizeof attributes);
+  const int result = cuLaunchKernel(function, configuration[0], configuration[1], configuration[2],
+                                    configuration[3], configuration[4], configuration[5],
+                                    configuration[6], stream, arguments, extra);
+  if (result != 0) return result;
+  return call_in_context(__func__, [&] {
+    for (std::size_t i = 0; i < configuration[12]; ++i) {
+      const unsigned* attribute = attributes + 18 * i;
+      require(attribute[0] == 2 || attribute[0] == 4, "an unknown launch attribute");
+      if (attribute[0] == 2) state.launches.back().cooperative = attribute[2] != 0;
+      if (attribute[0] == 4) state.launches.back().cluster.assign(attribute + 2, attribute + 5);
+    }
+    require(state.compute_capability_major >= 9, "clusters on an older GPU");
+  });
+}
+
+/// The map that it makes is its number, in every byte.
+int cuTensorMapEncodeTiled(void* map, unsigned type, unsigned rank, Handle start,
+                           const std::uint64_t* extents, const std::uint64_t* strides,
+                           const unsigned* box, const unsigned* steps, unsigned interleave,
+                           unsigned swizzle, unsigned promotion, unsigned fill) {
+  return call_in_context(__func__, [&] {
+    require(reinterpret_cast<std::uintptr_t>(map) % 64 == 0, "a misaligned tensor map");
+    require(rank >= 1 && rank <= 5 && start % 16 == 0, "a tensor that cannot be mapped");
+    for (unsigned i = 0; i + 1 < rank; ++i) require(strides[i] % 16 == 0, "a misaligned stride");
+    std::vector<std::uint64_t>& all = state.tensor_maps.emplace_back();
+    all = {type, rank, start};
+    all.insert(all.end(), extents, extents + rank);
+    all.insert(all.end(), strides, strides + rank - 1);
+    all.insert(all.end(), box, box + rank);
+    all.insert(all.end(), steps, steps + rank);
+    all.insert(all.end(), {interleave, swizzle, promotion, fill});
+    std::memset(map, static_cast<int>(state.tensor_maps.size()), 128);
+  });
+}
+
 }  // extern "C"

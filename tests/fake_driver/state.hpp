@@ -51,12 +51,14 @@ struct Launch {
   std::vector<unsigned> shape;  ///< grid, block and shared bytes
   std::vector<std::vector<std::byte>> arguments;
   bool cooperative = false;
+  std::vector<unsigned> cluster;
 };
 
 struct State {
   // Set by a test.
   int device_count = 2;
   int version = 12040;
+  int compute_capability_major = 8;
   std::size_t memory_bytes = 1 << 30;
   int kernel_max_threads = 1024;
   int kernel_shared_bytes = 0;
@@ -84,6 +86,7 @@ struct State {
   std::map<std::string, int> calls;
   std::vector<std::string> loaded_texts;
   std::vector<Launch> launches;
+  std::vector<std::vector<std::uint64_t>> tensor_maps;  ///< the arguments of each, in their order
   std::vector<std::string> breaches;
 
   [[nodiscard]] std::size_t count(Kind kind) const {

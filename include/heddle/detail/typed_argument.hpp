@@ -7,10 +7,12 @@
 #include "heddle/buffer.hpp"
 #include "heddle/detail/argument_type.hpp"
 #include "heddle/detail/exact_literal.hpp"
+#include "heddle/tensor_map.hpp"
 
 namespace heddle::detail {
 
-/// An argument for the length of one call: a value, a view, or with neither the null pointer.
+/// An argument for the length of one call: a value, a view, or with neither the null pointer. A
+/// tensor map has both.
 struct BorrowedArgument {
   ArgumentType type;
   const void* value = nullptr;
@@ -52,6 +54,19 @@ class TypedArgument<T*> {
 
  private:
   const Region* view_ = nullptr;
+};
+
+template <>
+class TypedArgument<TensorMap> {
+ public:
+  TypedArgument(const TensorMap& map) : map_(&map) {}
+
+  [[nodiscard]] BorrowedArgument borrow() const {
+    return {argument_type_of<TensorMap>(), map_->bytes().data(), &map_->view()};
+  }
+
+ private:
+  const TensorMap* map_;
 };
 
 }  // namespace heddle::detail

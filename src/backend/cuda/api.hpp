@@ -3,7 +3,9 @@
 // Heddle's own declarations of the driver's types and constants; its functions are in api.def.
 // A test compares them all with cuda.h.
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 
 // The driver's handles point at these. With the driver's own tags, the types can be compared.
 // NOLINTBEGIN(readability-identifier-naming)
@@ -70,6 +72,45 @@ enum class JitOption : unsigned { error_log = 5, error_log_bytes = 6 };
 enum class PointerAttribute : unsigned { device_pointer = 3 };
 
 enum class CaptureMode : unsigned { relaxed = 2 };
+
+enum class LaunchAttributeId : unsigned { cooperative = 2, cluster = 4 };
+
+struct LaunchAttribute {
+  LaunchAttributeId id;
+  alignas(8) std::array<unsigned, 16> value;
+};
+
+struct LaunchConfiguration {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  StreamHandle stream;
+  LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
+struct alignas(128) TensorMapBytes {
+  std::array<std::byte, 128> bytes;
+};
+
+enum class TensorType : unsigned {
+  u8 = 0,
+  u16 = 1,
+  u32 = 2,
+  i32 = 3,
+  u64 = 4,
+  i64 = 5,
+  f16 = 6,
+  f32 = 7,
+  f64 = 8,
+  bf16 = 9,
+  tf32 = 11
+};
+enum class TensorInterleave : unsigned { none };
+enum class TensorSwizzle : unsigned { none, bytes32, bytes64, bytes128 };
+/// How much a miss brings into the L2 cache.
+enum class TensorPromotion : unsigned { bytes128 = 2 };
+enum class TensorFill : unsigned { zero, nan };
 
 /// The stream that is another one in each thread.
 inline constexpr std::size_t stream_per_thread = 2;

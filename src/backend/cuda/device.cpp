@@ -11,6 +11,7 @@
 #include "backend/cuda/memory.hpp"
 #include "backend/cuda/queue.hpp"
 #include "backend/cuda/results.hpp"
+#include "backend/cuda/tensor_map.hpp"
 #include "backend/pool.hpp"
 #include "base/fail.hpp"
 
@@ -104,6 +105,10 @@ class Device final : public backend::Device {
   std::shared_ptr<const backend::Graph> make_graph(
       std::vector<backend::Command> commands) override {
     return issuer()->make_graph(std::move(commands));
+  }
+
+  backend::EncodedTensorMap encode(const backend::TensorLayout& layout) override {
+    return encode_tensor_map(*context(), info_, layout);
   }
 
   [[nodiscard]] bool is_peer(const backend::Device& other) const override {

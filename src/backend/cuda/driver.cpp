@@ -32,6 +32,8 @@ Driver Driver::load() {
 #include "backend/cuda/api.def"
 #undef HEDDLE_CUDA_FUNCTION
   std::erase(missing, "cuGraphInstantiateWithFlags");  // graphs work without it
+  std::erase(missing, "cuLaunchKernelEx");             // only clusters need it
+  std::erase(missing, "cuTensorMapEncodeTiled");
   if (!missing.empty()) {
     fail(ErrorCode::library_unavailable,
          driver.cuInit == nullptr

@@ -7,6 +7,7 @@
 
 #include "backend/cuda/load_failure.hpp"
 #include "backend/cuda/results.hpp"
+#include "base/fail.hpp"
 
 namespace heddle::cuda {
 namespace {
@@ -42,7 +43,10 @@ class Module final : public backend::Module {
 
 Kernel::Kernel(std::shared_ptr<const OwnedModule> module, const ptx::Signature& signature,
                const DeviceInfo& device)
-    : module_(std::move(module)), name_(signature.name), processors_(device.processors) {
+    : module_(std::move(module)),
+      name_(signature.name),
+      processors_(device.processors),
+      has_clusters_(device.compute_capability.major >= 9) {
   argument_offsets_.reserve(signature.parameters.size());
   for (const ptx::Parameter& parameter : signature.parameters) {
     argument_offsets_.push_back(parameter.offset);
@@ -97,6 +101,7 @@ void Kernel::launch(const backend::Launch& launch, StreamHandle stream) {
   }
   const Context::Current driver = module_->context()->enter();
   allow_shared(driver, launch.dynamic_shared_bytes);
+  if (launch.cluster != Dim3{}) return launch_clusters(driver, launch, stream, arguments.data());
   const auto call = [&](auto function, auto... rest) {
     return function(function_, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x,
                     launch.block.y, launch.block.z,
@@ -106,6 +111,26 @@ void Kernel::launch(const backend::Launch& launch, StreamHandle stream) {
   check_step(launch.cooperative ? call(driver->cuLaunchCooperativeKernel)
                                 : call(driver->cuLaunchKernel, nullptr),
              "launching");
+}
+
+void Kernel::launch_clusters(const Context::Current& driver, const backend::Launch& launch,
+                             StreamHandle stream, void** arguments) const {
+  if (!has_clusters_ || driver->cuLaunchKernelEx == nullptr) {
+    fail(ErrorCode::invalid_launch,
+         fmt::format("kernel '{}' cannot be launched in clusters on this GPU", name_),
+         {.remedy = "They need compute capability 9.0, and a driver for CUDA 11.8."});
+  }
+  std::array<LaunchAttribute, 2> attributes = {
+      {{LaunchAttributeId::cluster, {launch.cluster.x, launch.cluster.y, launch.cluster.z}},
+       {LaunchAttributeId::cooperative, {1}}}};
+  const LaunchConfiguration configuration = {
+      .grid = {launch.grid.x, launch.grid.y, launch.grid.z},
+      .block = {launch.block.x, launch.block.y, launch.block.z},
+      .shared_bytes = static_cast<unsigned>(launch.dynamic_shared_bytes),
+      .stream = stream,
+      .attributes = attributes.data(),
+      .attribute_count = launch.cooperative ? 2U : 1U};
+  check_step(driver->cuLaunchKernelEx(&configuration, function_, arguments, nullptr), "launching");
 }
 
 std::shared_ptr<backend::Module> load_module(const std::shared_ptr<Context>& context,

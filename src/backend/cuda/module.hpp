@@ -27,12 +27,15 @@ class Kernel final : public backend::Kernel {
  private:
   /// Opts in to more than 48 KiB, where that is needed.
   void allow_shared(const Context::Current& driver, std::size_t dynamic_bytes);
+  void launch_clusters(const Context::Current& driver, const backend::Launch& launch,
+                       StreamHandle stream, void** arguments) const;
   void check_step(Result result, std::string_view doing) const;
 
   std::shared_ptr<const OwnedModule> module_;
   std::string name_;
   std::vector<std::size_t> argument_offsets_;
   std::uint32_t processors_;
+  bool has_clusters_;
   FunctionHandle function_ = nullptr;
   KernelAttributes attributes_;
   std::atomic<bool> has_opted_in_ = false;

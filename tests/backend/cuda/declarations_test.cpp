@@ -36,22 +36,37 @@ namespace {
 /// A type of Heddle's as cuda.h spells it.
 template <class T>
 struct Theirs : std::type_identity<T> {};
-template <class Ours, class Enumeration>
-struct SameEnumeration : std::type_identity<Enumeration> {
-  static_assert(sizeof(Ours) == sizeof(Enumeration));
+template <class Ours, class Other>
+struct SameLayout : std::type_identity<Other> {
+  static_assert(sizeof(Ours) == sizeof(Other) && alignof(Ours) >= alignof(Other));
 };
 template <>
-struct Theirs<Result> : SameEnumeration<Result, CUresult> {};
+struct Theirs<Result> : SameLayout<Result, CUresult> {};
 template <>
-struct Theirs<DeviceAttribute> : SameEnumeration<DeviceAttribute, CUdevice_attribute> {};
+struct Theirs<DeviceAttribute> : SameLayout<DeviceAttribute, CUdevice_attribute> {};
 template <>
-struct Theirs<FunctionAttribute> : SameEnumeration<FunctionAttribute, CUfunction_attribute> {};
+struct Theirs<FunctionAttribute> : SameLayout<FunctionAttribute, CUfunction_attribute> {};
 template <>
-struct Theirs<JitOption> : SameEnumeration<JitOption, CUjit_option> {};
+struct Theirs<JitOption> : SameLayout<JitOption, CUjit_option> {};
 template <>
-struct Theirs<PointerAttribute> : SameEnumeration<PointerAttribute, CUpointer_attribute> {};
+struct Theirs<PointerAttribute> : SameLayout<PointerAttribute, CUpointer_attribute> {};
 template <>
-struct Theirs<CaptureMode> : SameEnumeration<CaptureMode, CUstreamCaptureMode> {};
+struct Theirs<CaptureMode> : SameLayout<CaptureMode, CUstreamCaptureMode> {};
+template <>
+struct Theirs<TensorType> : SameLayout<TensorType, CUtensorMapDataType> {};
+template <>
+struct Theirs<TensorInterleave> : SameLayout<TensorInterleave, CUtensorMapInterleave> {};
+template <>
+struct Theirs<TensorSwizzle> : SameLayout<TensorSwizzle, CUtensorMapSwizzle> {};
+template <>
+struct Theirs<TensorPromotion> : SameLayout<TensorPromotion, CUtensorMapL2promotion> {};
+template <>
+struct Theirs<TensorFill> : SameLayout<TensorFill, CUtensorMapFloatOOBfill> {};
+template <>
+struct Theirs<TensorMapBytes> : SameLayout<TensorMapBytes, CUtensorMap> {};
+template <>
+struct Theirs<const LaunchConfiguration>
+    : SameLayout<const LaunchConfiguration, const CUlaunchConfig> {};
 template <class T>
 struct Theirs<T*> : std::type_identity<typename Theirs<T>::type*> {};
 template <class R, class... Parameters>
@@ -117,6 +132,37 @@ static_assert(same(host_mapped, CU_MEMHOSTREGISTER_DEVICEMAP));
 static_assert(same(stream_non_blocking, CU_STREAM_NON_BLOCKING));
 static_assert(same(event_with_timing, CU_EVENT_DEFAULT));
 static_assert(same(event_without_timing, CU_EVENT_DISABLE_TIMING));
+
+static_assert(same(TensorType::u8, CU_TENSOR_MAP_DATA_TYPE_UINT8));
+static_assert(same(TensorType::u16, CU_TENSOR_MAP_DATA_TYPE_UINT16));
+static_assert(same(TensorType::u32, CU_TENSOR_MAP_DATA_TYPE_UINT32));
+static_assert(same(TensorType::i32, CU_TENSOR_MAP_DATA_TYPE_INT32));
+static_assert(same(TensorType::u64, CU_TENSOR_MAP_DATA_TYPE_UINT64));
+static_assert(same(TensorType::i64, CU_TENSOR_MAP_DATA_TYPE_INT64));
+static_assert(same(TensorType::f16, CU_TENSOR_MAP_DATA_TYPE_FLOAT16));
+static_assert(same(TensorType::f32, CU_TENSOR_MAP_DATA_TYPE_FLOAT32));
+static_assert(same(TensorType::f64, CU_TENSOR_MAP_DATA_TYPE_FLOAT64));
+static_assert(same(TensorType::bf16, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16));
+static_assert(same(TensorType::tf32, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32));
+static_assert(same(TensorInterleave::none, CU_TENSOR_MAP_INTERLEAVE_NONE));
+static_assert(same(TensorSwizzle::none, CU_TENSOR_MAP_SWIZZLE_NONE));
+static_assert(same(TensorSwizzle::bytes32, CU_TENSOR_MAP_SWIZZLE_32B));
+static_assert(same(TensorSwizzle::bytes64, CU_TENSOR_MAP_SWIZZLE_64B));
+static_assert(same(TensorSwizzle::bytes128, CU_TENSOR_MAP_SWIZZLE_128B));
+static_assert(same(TensorPromotion::bytes128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B));
+static_assert(same(TensorFill::zero, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+static_assert(same(TensorFill::nan, CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA));
+
+static_assert(same(LaunchAttributeId::cooperative, CU_LAUNCH_ATTRIBUTE_COOPERATIVE));
+static_assert(same(LaunchAttributeId::cluster, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION));
+static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
+static_assert(offsetof(LaunchConfiguration, block) == offsetof(CUlaunchConfig, blockDimX));
+static_assert(offsetof(LaunchConfiguration, shared_bytes) ==
+              offsetof(CUlaunchConfig, sharedMemBytes));
+static_assert(offsetof(LaunchConfiguration, stream) == offsetof(CUlaunchConfig, hStream));
+static_assert(offsetof(LaunchConfiguration, attributes) == offsetof(CUlaunchConfig, attrs));
+static_assert(offsetof(LaunchConfiguration, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
 
 TEST(CudaDeclarations, ThePerThreadStreamIsTheHeaders) {
   EXPECT_EQ(reinterpret_cast<std::size_t>(CU_STREAM_PER_THREAD), stream_per_thread);

@@ -1,0 +1,101 @@
+#include <gmock/gmock.h>
+
+#include "backend/cuda/fake_gpu.hpp"
+
+namespace heddle::test {
+namespace {
+
+using ::testing::Each;
+using ::testing::ElementsAre;
+
+class FakeHopper : public FakeGpu {
+ protected:
+  FakeHopper() { gpu.compute_capability_major = 9; }
+
+  static AnyKernel load_reader(const Device& device) {
+    const Program program(R"(.version 8.0
+.target sm_90
+.address_size 64
+.visible .entry read(.param .u8 flag, .param .align 64 .b8 map[128]) { ret; }
+)");
+    return device.load(program).kernel("read");
+  }
+};
+
+TEST_F(FakeHopper, TheDriverGetsATensorInnermostAxisFirst) {
+  const Buffer<BFloat16> buffer(Device::named("cuda"), {3, 20, 72});
+  const View<BFloat16> view = buffer.slice(8, 70, {.axis = 2});
+  const TensorMap map(view, {1, 10, 32},
+                      {.swizzle = Swizzle::bytes64, .steps = {1, 2, 1}, .fill_with_nan = true});
+  const std::vector<std::uint64_t> expected = {
+      9, 3, view.address(), 62, 20, 3, 144, 2880, 32, 10, 1, 1, 2, 1, 0, 2, 2, 1};
+  EXPECT_THAT(gpu.tensor_maps, ElementsAre(expected));
+}
+
+TEST_F(FakeHopper, AnAxisOfOneElementGetsAValidStride) {
+  const Buffer<float> row(Device::named("cuda"), {1, 7});
+  const TensorMap map(row, {2, 8}, {.round_to_tf32 = true});
+  EXPECT_THAT(gpu.tensor_maps.at(0),
+              ElementsAre(11, 2, row.address(), 7, 1, 32, 8, 2, 1, 1, 0, 0, 2, 0));
+}
+
+TEST_F(FakeHopper, ALaunchPassesAMapByValueAndKeepsItsBuffer) {
+  const Device device = Device::named("cuda");
+  const Stream stream(device);
+  const AnyKernel untyped = load_reader(device);
+  const Kernel<bool, TensorMap> typed(untyped);
+  gpu.parameter_sizes = {1, 128};
+  const auto make_map = [&] {
+    return TensorMap(Buffer<float>(device, {8, 8}).slice(0, 4, {.axis = 1}), {4, 4});
+  };
+  stream.launch(typed, cover(1), true, make_map());
+  stream.launch(untyped, cover(1), {true, {"map", make_map()}});
+  EXPECT_THAT(gpu.launches.at(0).arguments.at(1), Each(std::byte{1}));
+  EXPECT_THAT(gpu.launches.at(1).arguments.at(1), Each(std::byte{2}));
+  EXPECT_EQ(gpu.count(fake::Kind::memory), 2U);
+  stream.synchronize();
+  EXPECT_EQ(gpu.count(fake::Kind::memory), 0U);
+}
+
+TEST_F(FakeHopper, AMapFitsOnlyItsOwnDeviceAndKindOfParameter) {
+  const Device device = Device::named("cuda:0");
+  const Stream stream(device);
+  const TensorMap other(Buffer<float>(Device::named("cuda:1"), 8), 4);
+  HEDDLE_EXPECT_ERROR(stream.launch(load_reader(device), cover(1), {true, other}), invalid_argument,
+                      "is a buffer on cuda:1");
+  const AnyKernel scale = load_scale(device);
+  HEDDLE_EXPECT_ERROR(stream.launch(scale, cover(1), {true, other, 1.0f}), invalid_argument,
+                      "but was given a tensor map");
+}
+
+TEST_F(FakeHopper, AClusterIsAnAttributeOfTheLaunch) {
+  const Device device = Device::named("cuda");
+  const Stream stream(device);
+  const Scale scale = load_scale(device);
+  for (const bool cooperative : {false, true}) {
+    stream.launch(scale,
+                  {.grid = {4, 3, 5},
+                   .block = {32, 2},
+                   .shared_bytes = 16,
+                   .cooperative = cooperative,
+                   .cluster = {2, 3}},
+                  true, nullptr, 1);
+    EXPECT_THAT(gpu.launches.back().shape, ElementsAre(4, 3, 5, 32, 2, 1, 16));
+    EXPECT_THAT(gpu.launches.back().cluster, ElementsAre(2, 3, 1));
+    EXPECT_EQ(gpu.launches.back().cooperative, cooperative);
+  }
+}
+
+TEST_F(FakeHopper, AnOlderGpuHasNoClustersOrMaps) {
+  gpu.compute_capability_major = 8;
+  const Device device = Device::named("cuda");
+  HEDDLE_EXPECT_ERROR(TensorMap(Buffer<float>(device, 8), 4), unsupported,
+                      "compute capability 9.0");
+  HEDDLE_EXPECT_ERROR(
+      Stream(device).launch(load_scale(device), {.grid = {2}, .block = {1}, .cluster = {2}}, true,
+                            nullptr, 1),
+      invalid_launch, "in clusters", "compute capability 9.0");
+}
+
+}  // namespace
+}  // namespace heddle::test
