@@ -149,13 +149,16 @@ Symbol KernelBuilder::array(const ArrayOptions& options, CallSite site) {
   return {variable.name};
 }
 
-Symbol KernelBuilder::dynamic_shared() {
+Symbol KernelBuilder::dynamic_shared(std::uint32_t alignment) {
   const Variable variable{.name = "shared$dynamic",
                           .space = Space::shared,
                           .count = 0,
                           .alignment = 16,
                           .linkage = Linkage::external};
-  if (module_->variable(variable.name) == nullptr) module_->module.variables.push_back(variable);
+  std::vector<Variable>& variables = module_->module.variables;
+  auto known = std::ranges::find(variables, variable.name, &Variable::name);
+  if (known == variables.end()) known = variables.insert(known, variable);
+  known->alignment = std::max(known->alignment, alignment);
   return {variable.name};
 }
 
@@ -281,7 +284,7 @@ Module Builder::finish(CallSite site) const {
   needs.add(requirements_of(module));
   const ModuleOptions& options = draft_->options;
   module.address_size = options.address_size;
-  module.target = options.target.value_or(Target{needs.target});
+  module.target = options.target.value_or(needs.lowest_target());
   module.version = options.version.value_or(
       std::max(needs.version, module.target.first_version().value_or(Version{})));
   try {

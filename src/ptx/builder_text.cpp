@@ -53,6 +53,7 @@ void for_each_name(Part& part, const Visit& visit) {
     visit(part.whole);
   } else if constexpr (std::same_as<Part, Address>) {
     for_each_name(part.base, visit);
+    for (auto& coordinate : part.coordinates) for_each_name(coordinate, visit);
   } else if constexpr (std::same_as<Part, Group>) {
     for (auto& element : part.elements) for_each_name(element, visit);
   } else if constexpr (requires { part.index(); }) {

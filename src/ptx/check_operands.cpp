@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ptx/check_numbers.hpp"
 #include "ptx/specials.hpp"
 #include "ptx/table.hpp"
 #include "ptx/text.hpp"
@@ -82,6 +83,7 @@ struct OperandCheck {
   Fault operator()(Register reg) const {
     if (Fault fault = check_declared(reg)) return fault;
     const Type actual = names.function.type_of(reg);
+    if (role.may_be_predicate && actual == Type::pred) return std::nullopt;
     if (wants_value() && !role.immediate_only && holds(actual, type, role.may_be_wider)) {
       return std::nullopt;
     }
@@ -136,6 +138,13 @@ struct OperandCheck {
 
   Fault operator()(const Address& address) const {
     if (role.kind != Role::Kind::address) return wrong_kind("an address");
+    const int rank = role.has_coordinates ? rank_of(form) : 0;
+    if (std::ssize(address.coordinates) != rank)
+      return fmt::format("expected {} coordinates, but found {}", rank, address.coordinates.size());
+    for (const Element& coordinate : address.coordinates) {
+      if (Fault fault = std::visit(OperandCheck{form, Role{}, Type::s32, names}, coordinate))
+        return fault;
+    }
     if (const auto* symbol = std::get_if<Symbol>(&address.base)) {
       const Variable* variable = names.variable(symbol->name);
       return variable == nullptr ? undeclared(symbol->name) : check_space(*variable);
@@ -161,6 +170,22 @@ struct OperandCheck {
     Role plain = role;
     plain.may_be_symbol = false;
     return std::visit(OperandCheck{form, plain, element_type, names}, element);
+  }
+
+  [[nodiscard]] Fault check_fragment(const Operand& operand) const {
+    const auto* group = std::get_if<Group>(&operand);
+    if (group == nullptr && form.opcode() == Opcode::wgmma_mma && role.matrix == Matrix::a)
+      return std::visit(OperandCheck{form, Role{}, Type::b64, names}, operand);
+    const int count = fragment_of(form, role.matrix).registers;
+    if (group == nullptr || group->kind != Group::Kind::vector ||
+        std::ssize(group->elements) != count)
+      return fmt::format("expected {} .{} registers in braces", count, name_of(type));
+    for (const Element& element : group->elements) {
+      if (form.opcode() == Opcode::wgmma_mma && std::holds_alternative<Sink>(element))
+        return wrong_kind("'_'");
+      if (Fault fault = check_element(element, type)) return fault;
+    }
+    return std::nullopt;
   }
 
   Fault operator()(const Group& group) const {
@@ -263,7 +288,16 @@ Fault check_together(const Instruction& instruction, const std::vector<const Rol
       std::holds_alternative<Selection>(operands[0]) != (operands.size() == 4)) {
     return "a selector on the result and a fourth operand to merge it into go together";
   }
-  return std::nullopt;
+  const Form& form = instruction.form;
+  if (form.opcode() == Opcode::mbarrier && form.has(Modifier::shared_cluster) &&
+      roles[0]->written && !std::holds_alternative<Sink>(operands[0])) {
+    return "an arrival in .shared::cluster gives no state: write '_' for it";
+  }
+  if (form.opcode() == Opcode::wgmma_mma && bits_of(form.second_type()) == 16 &&
+      is_group(operands[1]) != (operands.size() == 7)) {
+    return "a descriptor for A and an operand that says whether to transpose A go together";
+  }
+  return fault_in_numbers(instruction);
 }
 
 }  // namespace
@@ -310,7 +344,8 @@ Fault fault_in(const Instruction& instruction, const Names& names) {
   }
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const OperandCheck check{form, *roles[i], roles[i]->type_in(form), names};
-    Fault fault = std::visit(check, operands[i]);
+    Fault fault = roles[i]->kind == Role::Kind::fragment ? check.check_fragment(operands[i])
+                                                         : std::visit(check, operands[i]);
     if (!fault && roles[i]->per_element && form.vector_size() > 1 &&
         !std::holds_alternative<Group>(operands[i])) {
       fault = fmt::format("expected {} elements in braces", form.vector_size());

@@ -17,13 +17,18 @@ bool contains(const std::vector<T>& choices, T value) {
 }
 
 /// Types must come in the row's order; modifiers may come in any.
-bool fits(const Row& row, const std::vector<Modifier>& modifiers, const std::vector<Type>& types) {
+bool fits(const Row& row, const std::vector<Modifier>& modifiers, const std::vector<Type>& types,
+          const std::vector<MatrixShape>& shapes) {
   std::size_t types_taken = 0;
   std::size_t modifiers_taken = 0;
+  std::size_t shapes_taken = 0;
   for (const ModifierGroup& group : row.groups) {
     if (!group.types.empty()) {
       if (types_taken == types.size() || !contains(group.types, types[types_taken])) return false;
       ++types_taken;
+    } else if (!group.shapes.empty()) {
+      if (shapes.empty() || !contains(group.shapes, shapes[0])) return false;
+      ++shapes_taken;
     } else if (std::ranges::any_of(modifiers,
                                    [&](auto m) { return contains(group.modifiers, m); })) {
       ++modifiers_taken;
@@ -31,7 +36,29 @@ bool fits(const Row& row, const std::vector<Modifier>& modifiers, const std::vec
       return false;
     }
   }
-  return types_taken == types.size() && modifiers_taken == modifiers.size();
+  return types_taken == types.size() && modifiers_taken == modifiers.size() &&
+         shapes_taken == shapes.size();
+}
+
+/// The words of a spelling. The mnemonic, and a modifier of two words, each count as one.
+std::vector<std::string_view> words_of(std::string_view spelling) {
+  std::vector<std::string_view> words = split(spelling, '.');
+  const auto join = [&](std::size_t first, std::size_t last) {
+    return std::string_view(words[first].begin(), words[last].end());
+  };
+  constexpr std::size_t longest_mnemonic = 5;
+  for (std::size_t count = std::min(words.size(), longest_mnemonic); count > 1; --count) {
+    if (!opcode_named(join(0, count - 1))) continue;
+    words[0] = join(0, count - 1);
+    words.erase(words.begin() + 1, words.begin() + static_cast<std::ptrdiff_t>(count));
+    break;
+  }
+  for (std::size_t i = 1; i + 1 < words.size(); ++i) {
+    if (!modifier_named(join(i, i + 1))) continue;
+    words[i] = join(i, i + 1);
+    words.erase(words.begin() + static_cast<std::ptrdiff_t>(i) + 1);
+  }
+  return words;
 }
 
 /// A form of `opcode` that has these types, for someone whose modifiers are wrong.
@@ -71,6 +98,10 @@ std::optional<std::string_view> broken_rule(const Form& form) {
   if (!may_be_global && std::ranges::any_of(modifiers_of(form), is_for_global))
     return "its cache hints are for global memory";
 
+  const int n = form.shape().n;
+  if (form.opcode() == Opcode::wgmma_mma && form.type() == Type::s32 && n > 32 && n % 16 != 0)
+    return "with integers, an N over 32 is a multiple of 16";
+
   const bool is_access = form.opcode() == Opcode::ld || form.opcode() == Opcode::st;
   const int element_bits = bits_of(form.type());
   const int bits = form.vector_size() * element_bits;
@@ -91,15 +122,17 @@ Form::Form(std::string_view spelling, const Location& location) {
     refuse_if_missing(spelling, location);
     fail(ErrorCode::invalid_ptx, cause, {.location = location, .remedy = std::move(remedy)});
   };
-  const std::vector<std::string_view> words = split(spelling, '.');
+  const std::vector<std::string_view> words = words_of(spelling);
   const std::optional<Opcode> opcode = words.empty() ? std::nullopt : opcode_named(words.front());
-  if (!opcode || std::ranges::count(spelling, '.') + 1 != std::ssize(words)) {
+  if (!opcode || spelling.starts_with('.') || spelling.ends_with('.') ||
+      spelling.find("..") != std::string_view::npos) {
     refuse(fmt::format("unknown or unsupported instruction {}", quoted(spelling)));
   }
   opcode_ = *opcode;
 
   std::vector<Modifier> modifiers;
   std::vector<Type> types;
+  std::vector<MatrixShape> shapes;
   for (const std::string_view word : std::span(words).subspan(1)) {
     if (const auto type = type_named(word)) {
       types.push_back(*type);
@@ -107,6 +140,9 @@ Form::Form(std::string_view spelling, const Location& location) {
       modifiers.push_back(*modifier);
       const auto bit = static_cast<unsigned>(*modifier);
       modifiers_[bit / 64] |= std::uint64_t{1} << (bit % 64);
+    } else if (const auto shape = shape_named(word)) {
+      shapes.push_back(*shape);
+      shape_ = *shape;
     } else {
       refuse(
           fmt::format("unknown or unsupported modifier {} in {}", quoted(word), quoted(spelling)));
@@ -114,7 +150,8 @@ Form::Form(std::string_view spelling, const Location& location) {
   }
 
   const std::span<const Row> rows = rows_of(opcode_);
-  const auto row = std::ranges::find_if(rows, [&](auto& r) { return fits(r, modifiers, types); });
+  const auto row =
+      std::ranges::find_if(rows, [&](auto& r) { return fits(r, modifiers, types, shapes); });
   if (row == rows.end()) {
     refuse(fmt::format("{} is not a form of '{}' that Heddle knows", quoted(spelling),
                        name_of(opcode_)),
@@ -147,6 +184,7 @@ std::string Form::to_string() const {
   std::size_t types_taken = 0;
   for (const ModifierGroup& group : row_of(*this).groups) {
     if (!group.types.empty()) (text += '.') += name_of(types_[types_taken++]);
+    if (!group.shapes.empty()) (text += '.') += name_of(shape_);
     for (const Modifier modifier : group.modifiers) {
       if (has(modifier)) (text += '.') += name_of(modifier);
     }

@@ -6,7 +6,6 @@
 #include <bit>
 #include <span>
 
-#include "base/fail.hpp"
 #include "ptx/parse_constant.hpp"
 #include "ptx/text.hpp"
 
@@ -282,14 +281,14 @@ Function parse_prototype(Lexer& lexer, Linkage linkage, bool skip_unknown) {
       function.bounds.min_blocks = parse_u32(lexer, "a block count");
     } else if (lexer.accept(".maxnreg")) {
       function.bounds.max_registers = parse_u32(lexer, "a register count");
+    } else if (lexer.accept(".reqnctapercluster")) {
+      function.bounds.required_cluster = parse_extent(lexer);
+    } else if (lexer.accept(".explicitcluster")) {
+      function.bounds.needs_cluster = true;
     } else if (lexer.accept(".pragma")) {
       static_cast<void>(parse_pragma(lexer));
     } else if (skip_unknown && !lexer.at(Kind::end)) {
       lexer.take();
-    } else if (lexer.at(".explicitcluster") || lexer.at(".reqnctapercluster")) {
-      fail(ErrorCode::unsupported,
-           quoted(lexer.peek().text) + " asks for clusters, which only an NVIDIA GPU has",
-           {.location = lexer.locate(lexer.peek().position)});
     } else if (!skip_advice(lexer)) {
       lexer.fail_expecting(fmt::format("the body of {}", quoted(function.name)));
     }

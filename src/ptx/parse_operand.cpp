@@ -49,6 +49,10 @@ struct OperandParser {
       lexer.fail_at(start, "an address must be a register, a variable or an integer");
     }
     result.offset = static_cast<std::int64_t>(offset);
+    if (lexer.accept(",")) {
+      lexer.expect("{");
+      result.coordinates = group(Group::Kind::vector, "}").elements;
+    }
     lexer.expect("]");
     return result;
   }

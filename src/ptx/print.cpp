@@ -83,8 +83,11 @@ struct ShowOperand {
   std::string operator()(Sink /*sink*/) const { return "_"; }
   std::string operator()(const Address& address) const {
     const std::string base = std::visit(*this, address.base);
-    return "[" + base +
-           (base.empty() ? std::to_string(address.offset) : show_offset(address.offset)) + "]";
+    std::string text =
+        "[" + base + (base.empty() ? std::to_string(address.offset) : show_offset(address.offset));
+    if (!address.coordinates.empty())
+      text += ", " + (*this)(Group{.elements = address.coordinates});
+    return text + "]";
   }
   std::string operator()(const Group& group) const {
     const auto element = [&](const Element& e) { return std::visit(*this, e); };
@@ -131,6 +134,9 @@ void print_prototype(const Function& function, std::string& out) {
   }
   if (bounds.min_blocks) out += fmt::format(".minnctapersm {}\n", *bounds.min_blocks);
   if (bounds.max_registers) out += fmt::format(".maxnreg {}\n", *bounds.max_registers);
+  if (bounds.needs_cluster) out += ".explicitcluster\n";
+  if (const auto& d = bounds.required_cluster)
+    out += fmt::format(".reqnctapercluster {}, {}, {}\n", d->x, d->y, d->z);
 }
 
 void print_body(const Function& function, std::string& out) {

@@ -11,6 +11,7 @@ namespace heddle::ptx {
 void Requirements::add(const Requirements& other) {
   version = std::max(version, other.version);
   target = std::max(target, other.target);
+  is_specific = is_specific || other.is_specific;
 }
 
 Requirements requirements_of(const Form& form) {
@@ -26,12 +27,30 @@ Requirements requirements_of(const Form& form) {
   return needs;
 }
 
-Requirements requirements_of(const Instruction& instruction) {
+Requirements requirements_of(const Instruction& instruction, const Function& owner) {
   Requirements needs = requirements_of(instruction.form);
   for (const Operand& operand : instruction.operands) {
     if (const auto* special = std::get_if<Special>(&operand)) needs.add(requirements_of(*special));
   }
+  const Form& form = instruction.form;
+  const std::vector<Operand>& operands = instruction.operands;
+  if (form.opcode() == Opcode::mbarrier) {
+    const bool counts = form.has(Modifier::arrive) || form.has(Modifier::arrive_drop);
+    if (std::holds_alternative<Sink>(operands[0])) needs.add(Requirements::of(71, 80));
+    if (counts && operands.size() == 3 && !form.has(Modifier::no_complete))
+      needs.add(Requirements::of(78, 90));
+  }
+  if (form.opcode() == Opcode::cp_async && operands.size() > 3) {
+    const auto* length = std::get_if<Register>(&operands[3]);
+    if (length != nullptr && owner.type_of(*length) == Type::pred)
+      needs.add(Requirements::of(75, 80));
+  }
   return needs;
+}
+
+Requirements requirements_of(const LaunchBounds& bounds) {
+  return bounds.required_cluster || bounds.needs_cluster ? Requirements::of(78, 90)
+                                                         : Requirements{};
 }
 
 Requirements requirements_of_parameters(const Function& kernel) {
@@ -44,9 +63,10 @@ Requirements requirements_of(const Module& module) {
   Requirements requirements;
   for (const Function& function : module.functions) {
     if (function.is_kernel) requirements.add(requirements_of_parameters(function));
+    requirements.add(requirements_of(function.bounds));
     for (const Statement& statement : function.body) {
       if (const auto* instruction = std::get_if<Instruction>(&statement)) {
-        requirements.add(requirements_of(*instruction));
+        requirements.add(requirements_of(*instruction, function));
       }
     }
   }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "ptx/text.hpp"
 
 namespace heddle::ptx {
 namespace {
@@ -42,15 +43,24 @@ constexpr auto named_sets = std::to_array<std::pair<std::string_view, std::strin
     {"Rest", "L2::evict_first|L2::evict_unchanged"},
     {"Hint", "L2::cache_hint"},
     {"Fetch", "L2::64B|L2::128B|L2::256B"},
+    {"Own", "shared|shared::cta"},
+    {"Near", "cta|cluster"},
+    {"Byte", "u8|s8"},
+    {"Eighth", "e4m3|e5m2"},
+    {"Layout", "row|col"},
+    {"Layouts", "row.row|row.col|col.row|col.col"},
+    {"Wmma", "m16n16k16|m8n32k16|m32n8k16"},
+    {"Rank", "1d|2d|3d|4d|5d"},
+    {"Counted", "mbarrier::complete_tx::bytes"},
+    {"Arrive", "arrive|arrive_drop"},
 });
 
 constexpr auto missing = std::to_array<MissingFamily>({
     {"texture", "tex tld4 txq istypep"},
     {"surface", "suld sust sured suq"},
-    {"tensor-core", "wmma mma wgmma ldmatrix stmatrix movmatrix tcgen05 setmaxnreg"},
-    {"asynchronous-copy",
-     "cp mbarrier tensormap st.async st.bulk red.async fence.proxy.async fma.rn.oob"},
-    {"cluster", "mapa getctarank barrier.cluster clusterlaunchcontrol"},
+    {"sparse-matrix", "mma.sp mma.sp::ordered_metadata wgmma.mma_async.sp"},
+    {"sm_100", "tcgen05 st.bulk clusterlaunchcontrol"},
+    {"out-of-bounds", "fma.rn.oob"},
     {"multicast-memory", "multimem"},
 });
 
@@ -78,7 +88,12 @@ struct RowText {
   std::string_view operands;
   int version = 10;
   int target = 10;
+  char suffix = '\0';
 };
+
+/// N, in a shape of the table, is each of its multiples up to `widest`.
+constexpr std::uint16_t narrowest = 8;
+constexpr std::uint16_t widest = 256;
 
 void add_choices(std::string_view choices, ModifierGroup& group) {
   for (const std::string_view word : split(choices, '|')) {
@@ -90,6 +105,11 @@ void add_choices(std::string_view choices, ModifierGroup& group) {
       group.types.push_back(*type);
     } else if (const auto modifier = modifier_named(word)) {
       group.modifiers.push_back(*modifier);
+    } else if (const auto shape = shape_named(word)) {
+      group.shapes.push_back(*shape);
+    } else if (word.starts_with("m64nNk")) {
+      for (int n = narrowest; n <= widest; n += narrowest)
+        add_choices(fmt::format("m64n{}{}", n, word.substr(word.find('k'))), group);
     } else {
       fail_internally("the instruction table has the unknown word " + std::string(word));
     }
@@ -123,8 +143,18 @@ Role read_role(std::string_view text) {
     role.kind = Role::Kind::second_type;
   } else if (word == "W") {
     role.kind = Role::Kind::wide_type;
-  } else if (word == "address") {
+  } else if (word == "A" || word == "B" || word == "C" || word == "D") {
+    role.kind = Role::Kind::fragment;
+    role.matrix = static_cast<Matrix>(word[0] - 'A');
+  } else if (word == "address" || word == "tile") {
     role.kind = Role::Kind::address;
+    role.has_coordinates = word == "tile";
+  } else if (word == "length") {
+    role.may_be_predicate = true;
+    role.fixed_type = Type::u32;
+  } else if (word == "blocks") {
+    role.presence = Role::Presence::with_multicast;
+    role.fixed_type = Type::b16;
   } else if (word == "label") {
     role.kind = Role::Kind::label;
   } else if (word == "targets") {
@@ -151,6 +181,7 @@ std::vector<Row> read_rows(std::initializer_list<RowText> texts) {
   for (const RowText& text : texts) {
     Row& row = rows.emplace_back();
     row.requirements = Requirements::of(text.version, text.target);
+    row.requirements.is_specific = text.suffix == 'a';
     for (const auto group : split(text.modifiers, ' ')) row.groups.push_back(read_group(group));
     for (const auto role : split(text.operands, ' ')) row.roles.push_back(read_role(role));
   }
@@ -171,6 +202,7 @@ Type Role::type_in(const Form& form) const {
     case Kind::first_type: return form.type();
     case Kind::second_type: return form.second_type();
     case Kind::wide_type: return type_of(kind_of(form.type()), 2 * bits_of(form.type()));
+    case Kind::fragment: return fragment_of(form, matrix).register_type;
     default: return fixed_type;
   }
 }
@@ -181,6 +213,23 @@ std::optional<Opcode> opcode_named(std::string_view mnemonic) {
 
 std::optional<Modifier> modifier_named(std::string_view spelling) {
   return named<Modifier>(modifier_texts, spelling, &ModifierText::spelling);
+}
+
+std::optional<MatrixShape> shape_named(std::string_view spelling) {
+  const std::size_t n = spelling.find('n');
+  if (!spelling.starts_with('m') || n == std::string_view::npos) return std::nullopt;
+  const std::size_t k = std::min(spelling.find('k', n), spelling.size());
+  const auto number = [&](std::size_t letter, std::size_t end) -> std::uint16_t {
+    if (letter == end) return 0;
+    return read_whole<std::uint16_t>(spelling.substr(letter + 1, end - letter - 1)).value_or(0);
+  };
+  const MatrixShape shape{number(0, n), number(n, k), number(k, spelling.size())};
+  return shape.m != 0 && name_of(shape) == spelling ? std::optional(shape) : std::nullopt;
+}
+
+std::string name_of(MatrixShape shape) {
+  return fmt::format("m{}n{}", shape.m, shape.n) +
+         (shape.k == 0 ? "" : fmt::format("k{}", shape.k));
 }
 
 std::string_view name_of(Opcode opcode) { return mnemonics[static_cast<std::size_t>(opcode)]; }
@@ -237,6 +286,7 @@ std::vector<const Role*> roles_of(const Form& form) {
   for (const Role& role : row.roles) {
     if (role.presence == Role::Presence::with_logic && !has_logic) continue;
     if (role.presence == Role::Presence::with_cache_hint && !form.has(cache_hint)) continue;
+    if (role.presence == Role::Presence::with_multicast && !form.has(multicast)) continue;
     roles.push_back(&role);
   }
   return roles;
@@ -253,10 +303,13 @@ std::vector<const Role*> roles_of(const Form& form, std::size_t count) {
 std::string describe(Opcode opcode, const Row& row) {
   std::string text(name_of(opcode));
   for (const ModifierGroup& group : row.groups) {
-    std::vector<std::string_view> words;
-    words.reserve(group.modifiers.size() + group.types.size());
-    for (const Modifier modifier : group.modifiers) words.push_back(name_of(modifier));
-    for (const Type type : group.types) words.push_back(name_of(type));
+    std::vector<std::string> words;
+    words.reserve(group.modifiers.size() + group.types.size() + group.shapes.size());
+    for (const Modifier modifier : group.modifiers) words.emplace_back(name_of(modifier));
+    for (const Type type : group.types) words.emplace_back(name_of(type));
+    for (const MatrixShape shape : group.shapes) words.push_back(name_of(shape));
+    if (group.shapes.size() == widest / narrowest)
+      words = {fmt::format("m64nNk{}", group.shapes[0].k)};
     const std::string choices = fmt::format(".{}", fmt::join(words, "|"));
     text += group.optional ? "{" + choices + "}" : choices;
   }

@@ -8,25 +8,40 @@
 #include <vector>
 
 #include "heddle/ptx/form.hpp"
+#include "ptx/fragments.hpp"
 #include "ptx/requirements.hpp"
 
 namespace heddle::ptx {
 
-/// One place in a spelling, which takes one of its modifiers or one of its types.
+/// One place in a spelling, which takes one of its modifiers, types or shapes.
 struct ModifierGroup {
   std::vector<Modifier> modifiers;
   std::vector<Type> types;
+  std::vector<MatrixShape> shapes;
   bool optional = false;
 };
 
 struct Role {
-  enum class Kind { fixed, first_type, second_type, wide_type, address, label, targets, call };
-  enum class Presence { always, optional, with_logic, with_cache_hint };
+  enum class Kind {
+    fixed,
+    first_type,
+    second_type,
+    wide_type,
+    fragment,
+    address,
+    label,
+    targets,
+    call
+  };
+  enum class Presence { always, optional, with_logic, with_cache_hint, with_multicast };
   enum class Selector { none, part, halves, bytes };
   Kind kind = Kind::fixed;
   Type fixed_type = Type::pred;
   Presence presence = Presence::always;
   Selector selector = Selector::none;
+  Matrix matrix = Matrix::d;  ///< of a fragment
+  bool has_coordinates = false;
+  bool may_be_predicate = false;
   bool written = false;
   bool may_negate = false;
   bool immediate_only = false;
@@ -55,6 +70,8 @@ struct MissingFamily {
 
 [[nodiscard]] std::optional<Opcode> opcode_named(std::string_view mnemonic);
 [[nodiscard]] std::optional<Modifier> modifier_named(std::string_view spelling);
+[[nodiscard]] std::optional<MatrixShape> shape_named(std::string_view spelling);
+[[nodiscard]] std::string name_of(MatrixShape shape);
 [[nodiscard]] std::string_view name_of(Opcode opcode);
 [[nodiscard]] std::string_view name_of(Modifier modifier);
 

@@ -51,6 +51,8 @@ constexpr auto types = std::to_array<TypeRow>({
     {Type::s4, "s4", signed_integer, 4},
     {Type::u2, "u2", unsigned_integer, 2},
     {Type::s2, "s2", signed_integer, 2},
+    {Type::e4m3, "e4m3", floating, 8},
+    {Type::e5m2, "e5m2", floating, 8},
 });
 static_assert(std::ranges::all_of(types, [](const TypeRow& row) {
   return types[static_cast<std::size_t>(row.type)].type == row.type;

@@ -81,9 +81,9 @@ class Verifier {
 
   template <class Describe>
   void check_allowed(const Requirements& needs, Position position, Describe what) const {
-    if (module_.target.number < needs.target) {
-      refuse(position, fmt::format("{} needs sm_{}, but the module's target is {}", what(),
-                                   needs.target, module_.target.to_string()));
+    if (module_.target.number < needs.target || (needs.is_specific && module_.target.suffix == 0)) {
+      refuse(position, fmt::format("{} needs {}, but the module's target is {}", what(),
+                                   needs.lowest_target().to_string(), module_.target.to_string()));
     }
     if (module_.version < needs.version) {
       refuse(position, fmt::format("{} needs PTX {}, but the module is PTX {}", what(),
@@ -144,6 +144,9 @@ class Verifier {
     }
     check_allowed(requirements_of_parameters(kernel), kernel.position, what);
     const LaunchBounds& bounds = kernel.bounds;
+    check_allowed(requirements_of(bounds), kernel.position, [] { return "a cluster"; });
+    if (bounds.required_cluster.value_or(Dim3{}).count() == 0)
+      refuse(kernel.position, "the clusters of " + quoted(kernel.name) + " have no block");
     if (bounds.max_threads && bounds.required_threads) {
       refuse(kernel.position, "a kernel cannot have both .maxntid and .reqntid");
     }
@@ -197,10 +200,17 @@ class Verifier {
     if (auto fault = fault_in(instruction, names)) refuse(instruction.position, *fault);
     const Form& form = instruction.form;
     const auto what = [&] { return quoted(form.to_string()); };
-    Requirements needs = requirements_of(instruction);
+    Requirements needs = requirements_of(instruction, names.function);
     // fp8 came to sm_90 before it came to sm_89.
-    if (needs.target == 89 && module_.target.number >= 90) needs.version = {7, 8};
+    if (form.opcode() == Opcode::cvt && needs.target == 89 && module_.target.number >= 90)
+      needs.version = {7, 8};
     check_allowed(needs, instruction.position, what);
+    const bool is_warpgroup = form.opcode() == Opcode::wgmma || form.opcode() == Opcode::wgmma_mma;
+    if (is_warpgroup && module_.target.number != 90) {
+      refuse(instruction.position,
+             fmt::format("{} is for sm_90a alone, but the module's target is {}", what(),
+                         module_.target.to_string()));
+    }
     if ((form.opcode() == Opcode::shfl || form.opcode() == Opcode::vote) &&
         !form.has(Modifier::sync) && module_.target.number >= 70 &&
         module_.version >= Version{6, 4}) {

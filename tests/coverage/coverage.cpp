@@ -18,7 +18,7 @@ namespace {
 /// The cells for its version and its target, empty where PTX 4.0 and sm_50 will do.
 std::string cells_for(const Requirements& needs) {
   return fmt::format("{} | {}", needs.version > Version{4, 0} ? needs.version.to_string() : "",
-                     needs.target > 50 ? Target{needs.target}.to_string() : "");
+                     needs.target > 50 ? needs.lowest_target().to_string() : "");
 }
 
 std::string code_in_a_cell(std::string_view text) {

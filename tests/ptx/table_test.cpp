@@ -19,8 +19,8 @@ TEST(InstructionTable, PtxasTakesEveryFormAtItsLowestVersionAndTarget) {
   HEDDLE_NEEDS_PTXAS();
   for (const Module& module : modules_of_every_form()) {
     const std::string text = print(module);
-    const test::Assembly assembly =
-        test::assemble_with_ptxas(text, module.target.number > 90 ? "sm_100" : "sm_90");
+    const test::Assembly assembly = test::assemble_with_ptxas(
+        text, module.target.number >= 90 ? module.target.to_string() : "sm_90");
     EXPECT_TRUE(assembly.ok) << text.substr(0, 30) << "\n" << assembly.log.substr(0, 1500);
   }
 }
@@ -60,10 +60,12 @@ TEST(InstructionTable, RefusesWhatIsNotAForm) {
   HEDDLE_EXPECT_ERROR(Form("div.f32"), invalid_ptx, "'div.f32' is not a form",
                       "div.approx|full|rn");
   HEDDLE_EXPECT_ERROR(Form("tex.2d.v4.f32.f32"), unsupported, "'tex.2d.v4.f32.f32'", "texture");
-  HEDDLE_EXPECT_ERROR(Form("barrier.cluster.arrive"), unsupported, "cluster");
+  HEDDLE_EXPECT_ERROR(Form("wgmma.mma_async.sp.sync.aligned"), unsupported, "sparse");
   for (const char* spelling :
        {"", "add", "add..u32", "add.rn.rz.f32", "add.rn.rn.f32", "add.u32.u32", "mul.u32",
-        "ld.shared.v4.f64", "ld.shared.L2::128B.u32", "ld.v8.u16", "ld.v2.b128"}) {
+        "ld.shared.v4.f64", "ld.shared.L2::128B.u32", "ld.v8.u16", "ld.v2.b128", "add.u32.m8n8",
+        "mma.sync.aligned.m16n8k16.col.row.f32.f16.f16.f32", "cp.async.ca.global.shared",
+        "wgmma.mma_async.sync.aligned.m64n40k32.s32.s8.s8"}) {
     EXPECT_THROW(Form{spelling}, InputError) << spelling;
   }
 }

@@ -51,8 +51,8 @@ class KernelBuilder {
   /// A new register.
   Register make_register(Type type);
   Symbol array(const ArrayOptions& options, CallSite site = CallSite::here());
-  /// The shared memory whose size the launch gives, aligned to 16 bytes.
-  Symbol dynamic_shared();
+  /// The shared memory whose size the launch gives, at the largest alignment asked for.
+  Symbol dynamic_shared(std::uint32_t alignment = 16);
   /// Declares a variable of the module, in global or constant memory, unless it has the same one.
   Symbol module_variable(const Variable& variable, CallSite site = CallSite::here());
 

@@ -23,6 +23,14 @@ enum class Modifier : std::uint8_t {
 #undef HEDDLE_MODIFIER
 };
 
+/// As in `.m16n8k16`: A is m by k, and B is k by n. `.m8n8` has a `k` of 0.
+struct MatrixShape {
+  std::uint16_t m = 0;
+  std::uint16_t n = 0;
+  std::uint16_t k = 0;
+  bool operator==(const MatrixShape&) const = default;
+};
+
 /// An opcode with its modifiers and types, such as `fma.rn.f32`. It is always one that the
 /// instruction table has.
 class Form {
@@ -41,6 +49,11 @@ class Form {
   [[nodiscard]] Type second_type() const { return types_[1]; }
   /// The third type: for a video instruction, that of its second source.
   [[nodiscard]] Type third_type() const { return types_[2]; }
+  /// The fourth type: for `mma`, that of C.
+  [[nodiscard]] Type fourth_type() const { return types_[3]; }
+  /// All zeros, unless it is a matrix instruction.
+  [[nodiscard]] MatrixShape shape() const { return shape_; }
+  /// Generic for a copy, which names two.
   [[nodiscard]] Space space() const;
   /// 1, 2, 4 or 8.
   [[nodiscard]] int vector_size() const;
@@ -55,7 +68,8 @@ class Form {
   std::array<std::uint64_t, 4> modifiers_{};
   Opcode opcode_{};
   std::uint8_t row_ = 0;
-  std::array<Type, 3> types_{};
+  std::array<Type, 4> types_{};
+  MatrixShape shape_;
 };
 
 }  // namespace heddle::ptx

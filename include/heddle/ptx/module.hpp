@@ -105,6 +105,8 @@ struct LaunchBounds {
   std::optional<Dim3> required_threads;     ///< `.reqntid`: the exact shape
   std::optional<std::uint32_t> min_blocks;  ///< `.minnctapersm`
   std::optional<std::uint32_t> max_registers;
+  std::optional<Dim3> required_cluster;  ///< `.reqnctapercluster`: the blocks of a cluster
+  bool needs_cluster = false;            ///< `.explicitcluster`: it or the launch gives them
   bool operator==(const LaunchBounds&) const = default;
 };
 

@@ -64,13 +64,6 @@ struct Symbol {
   bool operator==(const Symbol&) const = default;
 };
 
-/// `[base + offset]`; with no base, an absolute address.
-struct Address {
-  std::variant<std::monostate, Register, Symbol> base;
-  std::int64_t offset = 0;
-  bool operator==(const Address&) const = default;
-};
-
 /// An index into `Function::labels`.
 struct Label {
   std::uint32_t index = 0;
@@ -83,6 +76,14 @@ struct Sink {
 };
 
 using Element = std::variant<Register, Immediate, Special, Symbol, Sink>;
+
+/// `[base + offset]`; with no base, an absolute address.
+struct Address {
+  std::variant<std::monostate, Register, Symbol> base;
+  std::int64_t offset = 0;
+  std::vector<Element> coordinates;  ///< of a tile, as in `[map, {x, y}]`
+  bool operator==(const Address&) const = default;
+};
 
 /// Operands that stand together.
 struct Group {

@@ -16,7 +16,8 @@ enum class Type : std::uint8_t {
   s8, s16, s32, s64,
   f16, f16x2, bf16, bf16x2, tf32, f32, f64,
   b128, u16x2, s16x2, f32x2, e4m3x2, e5m2x2,
-  u4, s4, u2, s2,  // only as what `cvt.pack` converts to
+  u4, s4, u2, s2,  // only as what `cvt.pack` converts to, and as a matrix's elements
+  e4m3, e5m2,      // only as a matrix's elements
 };
 // clang-format on
 

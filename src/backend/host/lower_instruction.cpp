@@ -33,6 +33,8 @@ class InstructionLowering {
         out_(out) {}
 
   void run() {
+    if (form_.opcode() > Opcode::elect && form_.opcode() < Opcode::vadd)
+      out_.refuse(ErrorCode::unsupported, "uses '" + form_.to_string() + "', which needs a GPU");
     if (is_expanded(form_)) {
       return operands_.write_results(
           expand(instruction_, operands_.inputs(), bindings_.carry(), out_));

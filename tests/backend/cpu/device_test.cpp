@@ -165,14 +165,14 @@ TEST(Cpu, OneKernelThatItCannotRunLeavesTheOthers) {
   const std::string before = R"(.global .texref image;
 .func sample() { .reg .f32 %f; tex.1d.v4.f32.s32 {%f, %f, %f, %f}, [image, {0}]; }
 .entry textured() { call sample; }
-.entry clustered() .explicitcluster { ret; }
+.entry allocating() { tcgen05.fence::before_thread_sync; }
 .entry mistyped() { .reg .b32 %r; add.u32 %r, %r; })";
   const Program program = kernel_with(store_index, before);
   EXPECT_EQ(run(program, {.grid = {1}, .block = {2}}, Words(2)), (Words{0, 1}));
   const Module module = Device::named("cpu").load(program);
   HEDDLE_EXPECT_ERROR(module.kernel("textured"), unsupported, "k.ptx:5:32", "kernel 'textured'",
                       "'tex.1d.v4.f32.s32'");
-  HEDDLE_EXPECT_ERROR(module.kernel("clustered"), unsupported, "k.ptx:7", "'.explicitcluster'");
+  HEDDLE_EXPECT_ERROR(module.kernel("allocating"), unsupported, "k.ptx:7", "tcgen05");
   HEDDLE_EXPECT_ERROR(module.kernel("mistyped"), invalid_ptx, "k.ptx:8", "takes 3 operands");
 }
 
