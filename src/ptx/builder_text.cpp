@@ -15,8 +15,10 @@ using detail::refuse;
 
 Function parse_alone(std::string_view text, std::span<const TextOperand> operands,
                      const Function& kernel, CallSite site) {
-  // The newest target allows all. The module's own is checked when it is finished.
-  std::string source = ".version 9.0\n.target sm_121\n.address_size 64\n.entry text$() {";
+  // The newest target allows all but `wgmma`. The module's own is checked when it is finished.
+  const char* target = text.find("wgmma.") == std::string_view::npos ? "sm_121a" : "sm_90a";
+  std::string source =
+      fmt::format(".version 9.0\n.target {}\n.address_size 64\n.entry text$() {{", target);
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].reg.declaration >= kernel.registers.size()) {
       refuse(fmt::format("the register for %{} is not one of this function's", i), site);

@@ -27,8 +27,8 @@ Fragment fragment_of(const Form& form, Matrix matrix) {
   const int threads = opcode == Opcode::wgmma_mma ? 128 : is_quad_pair_product(form) ? 8 : 32;
   fragment.registers = fragment.rows * fragment.columns * bits_of(element) /
                        (threads * bits_of(fragment.register_type));
-  if (form.has(Modifier::x2)) fragment.registers = 2;
-  if (form.has(Modifier::x4)) fragment.registers = 4;
+  if (form.has(Modifier::two_matrices)) fragment.registers = 2;
+  if (form.has(Modifier::four_matrices)) fragment.registers = 4;
   // sm_70 holds each element more than once, and PTX keeps that size for all targets.
   const bool is_wmma = opcode == Opcode::wmma_load || opcode == Opcode::wmma_mma;
   if (is_wmma && element == Type::f16 && matrix <= Matrix::b) fragment.registers = 8;

@@ -4,6 +4,7 @@
 #include "backend/check/module.hpp"
 #include "backend/check/queue.hpp"
 #include "backend/host/module_memory.hpp"
+#include "backend/host/tensor_map.hpp"
 #include "backend/pool.hpp"
 #include "base/fail.hpp"
 
@@ -39,6 +40,10 @@ class Device final : public backend::Device {
   std::shared_ptr<const backend::Graph> make_graph(
       std::vector<backend::Command> commands) override {
     return std::make_shared<const backend::Graph>(std::move(commands));
+  }
+
+  backend::EncodedTensorMap encode(const backend::TensorLayout& layout) override {
+    return host::encode_tensor_map(layout);
   }
 
  private:

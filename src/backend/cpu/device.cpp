@@ -5,6 +5,7 @@
 #include "backend/host/module_memory.hpp"
 #include "backend/host/processor.hpp"
 #include "backend/host/queue.hpp"
+#include "backend/host/tensor_map.hpp"
 #include "backend/pool.hpp"
 
 namespace heddle::cpu {
@@ -40,6 +41,10 @@ class Device final : public backend::Device {
   std::shared_ptr<const backend::Graph> make_graph(
       std::vector<backend::Command> commands) override {
     return host::make_graph(std::move(commands));
+  }
+
+  backend::EncodedTensorMap encode(const backend::TensorLayout& layout) override {
+    return host::encode_tensor_map(layout);
   }
 
  private:
