@@ -7,7 +7,7 @@ execute_process(COMMAND ${write_identity} COMMAND_ERROR_IS_FATAL ANY)
 add_custom_target(heddle_identity COMMAND ${write_identity} BYPRODUCTS ${identity} VERBATIM
   COMMENT "Hashing the sources")
 
-heddle_sources(sources base ptx dsl nvrtc backend runtime)
+heddle_sources(sources base ptx dsl nvrtc backend runtime ops)
 add_library(heddle STATIC ${sources} ${identity})
 add_dependencies(heddle heddle_identity)
 add_library(heddle::heddle ALIAS heddle)

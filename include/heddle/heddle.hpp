@@ -13,6 +13,7 @@
 #include "heddle/half.hpp"
 #include "heddle/kernel.hpp"
 #include "heddle/launch_shape.hpp"
+#include "heddle/ops.hpp"
 #include "heddle/program.hpp"
 #include "heddle/ptx/builder.hpp"
 #include "heddle/ptx/module.hpp"

@@ -140,6 +140,7 @@ Value operate(Tracer& tracer, Operation operation, std::vector<Value> operands) 
   if (operation >= Operation::exp && operation <= Operation::pow) {
     return elementary(tracer, operation, operands);
   }
+  if (const auto result = fold(tracer, operation, operands)) return *result;
   arrange(tracer, operation, operands);
   const Spelling spelling = spelling_of(operation);
   const std::string form = form_of(operation, type);

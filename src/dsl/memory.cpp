@@ -18,7 +18,8 @@ constexpr std::int64_t shared_limit = std::int64_t{48} * 1024;
 constexpr std::int64_t local_limit = std::int64_t{512} * 1024;
 
 /// `index * stride + offset`, for a constant index.
-std::int64_t fold(const Tracer& tracer, Value index, std::int64_t stride, std::int64_t offset) {
+std::int64_t add_index(const Tracer& tracer, Value index, std::int64_t stride,
+                       std::int64_t offset) {
   const auto count = static_cast<std::int64_t>(index.payload);
   std::int64_t bytes = 0;
   if ((count < 0 && !is_signed(index.type)) || __builtin_mul_overflow(count, stride, &bytes) ||
@@ -46,7 +47,7 @@ Value scale(Tracer& tracer, Value index, std::int64_t stride) {
 Pointer advance(Tracer& tracer, Pointer pointer, Value index, std::int64_t stride) {
   tracer.check(pointer.base);
   if (index.is_constant()) {
-    pointer.offset = fold(tracer, index, stride, pointer.offset);
+    pointer.offset = add_index(tracer, index, stride, pointer.offset);
   } else if (pointer.space == Space::shared) {
     const Value step = resize(tracer, Type::s32, constant(stride));
     pointer.base = tracer.compute_once(Type::u32, "mad.lo.s32",
@@ -71,9 +72,11 @@ void check_access(const Tracer& tracer, const Tracer::Array& array, std::int64_t
   }
 }
 
-std::string access_form(std::string_view opcode, Space space, std::size_t count, Type type) {
+std::string access_form(std::string_view opcode, Space space, std::size_t count, Type type,
+                        std::string_view cache = {}) {
   const std::string vector = count > 1 ? fmt::format(".v{}", count) : "";
-  return typed(fmt::format("{}.{}{}", opcode, ptx::name_of(space), vector), stored_type(type));
+  return typed(fmt::format("{}.{}{}{}", opcode, ptx::name_of(space), cache, vector),
+               stored_type(type));
 }
 
 ptx::Operand registers_of(Tracer& tracer, std::span<const Value> values) {
@@ -91,14 +94,6 @@ void emit_load(Tracer& tracer, std::string_view stem, const Pointer& pointer, Ty
   for (Value& value : values) value = tracer.make_value(type);
   tracer.emit(access_form(stem, pointer.space, values.size(), type),
               {registers_of(tracer, values), from});
-}
-
-void emit_store(Tracer& tracer, std::string_view stem, const Pointer& pointer,
-                std::span<const Value> values) {
-  const Type type = values.front().type;
-  const ptx::Address to = address(tracer, pointer, size_of(type, values.size()));
-  tracer.emit(access_form(stem, pointer.space, values.size(), type),
-              {to, registers_of(tracer, values)});
 }
 
 Pointer locate(Tracer& tracer, const Place& place) {
@@ -135,6 +130,14 @@ Value load_from(Tracer& tracer, const Pointer& pointer, Type type, std::string_v
   Value value;
   emit_load(tracer, stem, pointer, type == Type::pred ? Type::u8 : type, {&value, 1});
   return type == Type::pred ? to_predicate(tracer, value) : value;
+}
+
+void emit_store(Tracer& tracer, std::string_view stem, const Pointer& pointer,
+                std::span<const Value> values, std::string_view cache) {
+  const Type type = values.front().type;
+  const ptx::Address to = address(tracer, pointer, size_of(type, values.size()));
+  tracer.emit(access_form(stem, pointer.space, values.size(), type, cache),
+              {to, registers_of(tracer, values)});
 }
 
 void store_to(Tracer& tracer, const Pointer& pointer, Value value, std::string_view stem) {
@@ -174,7 +177,7 @@ Value address_of(const Pointer& pointer, CallSite site) {
 std::int64_t row_bytes(Type type, std::int64_t columns, CallSite site) {
   const Tracer& tracer = Tracer::at(site);
   if (columns < 1) tracer.refuse(fmt::format("a row cannot have {} elements", columns));
-  return fold(tracer, constant(columns), ptx::size_of(type), 0);
+  return add_index(tracer, constant(columns), ptx::size_of(type), 0);
 }
 
 Pointer declare_array(Space space, Type type, std::int64_t rows, std::int64_t columns,

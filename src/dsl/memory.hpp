@@ -19,6 +19,10 @@ namespace heddle::detail {
                               std::string_view stem = "ld");
 void store_to(Tracer& tracer, const Pointer& pointer, Value value, std::string_view stem = "st");
 
+/// One value or a vector. `cache` is such as `.cs`.
+void emit_store(Tracer& tracer, std::string_view stem, const Pointer& pointer,
+                std::span<const Value> values, std::string_view cache = {});
+
 /// `bytes` in global or constant memory, under a name that follows from them. So kernels of one
 /// module share equal data.
 [[nodiscard]] Pointer declare_data(Tracer& tracer, ptx::Space space, int item_bytes,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "dsl/memory.hpp"
+#include "heddle/dsl/dynamic.hpp"
 
 namespace heddle::detail {
 namespace {
@@ -49,6 +50,10 @@ ptx::Module trace_module(const KernelDefinition& kernel, const TraceOptions& opt
 }
 
 }  // namespace
+
+Value declare_parameter(std::string_view name, ParameterType type, CallSite site) {
+  return take_parameter(Tracer::at(site), name, type);
+}
 
 std::string trace_kernel(const KernelDefinition& kernel, const TraceOptions& options,
                          ptx::Builder* module) {

@@ -155,6 +155,9 @@ void store(Tracer& tracer, const Place& place, Value value);
 
 /// `operation` on operands that have been read.
 [[nodiscard]] Value operate(Tracer& tracer, Operation operation, std::vector<Value> operands);
+/// The result, where constants among 64-bit signed operands leave nothing to compute.
+[[nodiscard]] std::optional<Value> fold(Tracer& tracer, Operation operation,
+                                        const std::vector<Value>& operands);
 /// The one instruction that computes `operation`.
 [[nodiscard]] std::string form_of(Operation operation, ptx::Type type);
 /// `operation` on f16 or bf16; none, where that one instruction serves.

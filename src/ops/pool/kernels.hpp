@@ -1,0 +1,21 @@
+#pragma once
+
+// Each takes `x`, `out`, `count`, `area` and `is_max`, and for both of the axes `y` and `x`:
+// `size_`, `out_`, `window_`, `stride_` and `padding_`. `is_unrolled` says that the window is
+// fixed.
+
+#include "heddle/ops/operands.hpp"
+
+namespace heddle::ops {
+
+/// A thread for each result.
+template <class T>
+void gpu_pool(const Operands& in);
+
+inline constexpr int pooled_band = 8;
+
+/// A block of one gang takes `pooled_band` rows of results.
+template <class T>
+void cpu_pool(const Operands& in);
+
+}  // namespace heddle::ops
