@@ -55,6 +55,7 @@ set_source_files_properties(backend/check/on_check.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 heddle_test(backend/cuda)
 heddle_test(runtime)
+heddle_test(ops)
 heddle_test(conformance)
 # Its cases and kernels are read when it runs.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/conformance ${PROJECT_BINARY_DIR}/conformance SYMBOLIC)
