@@ -228,6 +228,8 @@ bool gives_fine_order(const Step& step) {
     return !step.sources[i].is_register && step.sources[i].value == value;
   };
   if (step.action == Action::barrier) return !is_constant(1, 0);
+  if (step.action == Action::async)
+    return step.form.opcode() != ptx::Opcode::cp_async && !step.only_orders();
   if (step.form.has(Modifier::warp)) return !is_constant(host::member_mask_source, UINT32_MAX);
   return step.action == Action::fence || step.form.has(Modifier::acquire) ||
          step.form.has(Modifier::release) || step.form.has(Modifier::acq_rel) ||
@@ -268,6 +270,10 @@ AnalysedKernel analyse(Code code, ptx::Signature signature,
   kernel.has_used_result = find_used_results(code);
   kernel.steering = find_steering(code, writers);
   kernel.has_fine_order = std::ranges::any_of(code.steps, gives_fine_order);
+  kernel.waits_only_in_cluster =
+      !code.polls_memory() && std::ranges::any_of(code.steps, [](const Step& step) {
+        return step.action == Action::async && step.polls();
+      });
   kernel.constants = pool_constants(code);
   kernel.code = std::move(code);
   return kernel;

@@ -42,6 +42,8 @@ struct AnalysedKernel {
   std::vector<host::Register> steering;
   /// Whether it can order some threads and not others, short of whole warps and blocks.
   bool has_fine_order = false;
+  /// Whether its loops that poll do so on barriers of its own cluster, and on nothing else.
+  bool waits_only_in_cluster = false;
 };
 
 [[nodiscard]] AnalysedKernel analyse(host::Code code, ptx::Signature signature,

@@ -10,18 +10,23 @@ namespace {
 
 using ptx::Modifier;
 
-// An agent is a thread, a warp or a block.
+// An agent is a thread, a warp, a block, or what makes asynchronous accesses.
 std::uint64_t thread_agent(std::uint32_t block, std::uint32_t thread) {
-  return std::uint64_t{block} << 11 | thread;
+  return std::uint64_t{block} << 32 | thread;
 }
 std::uint64_t warp_agent(std::uint32_t block, std::uint32_t warp) {
   return thread_agent(block, 1024 + warp);
 }
 std::uint64_t block_agent(std::uint32_t block) { return thread_agent(block, 2047); }
 
-/// Each block is a cluster of its own.
-bool is_wide(const ptx::Form& form) {
-  return !form.has(Modifier::cta) && !form.has(Modifier::cluster);
+/// A bulk copy may have read all before it has written all.
+std::uint64_t asynchronous_agent(const Access& access) {
+  std::uint32_t which = access.thread();
+  if (access.completion() == Completion::bulk_group && is_write(access.kind())) which += 1024;
+  if (access.completion() == Completion::mbarrier) which = access.time;
+  if (access.completion() == Completion::product_group) which = access.warp / 4U;
+  return thread_agent(access.block,
+                      static_cast<std::uint32_t>(access.completion()) << time_bits | which);
 }
 
 }  // namespace
@@ -34,13 +39,28 @@ void ThreadOrder::join(const ThreadOrder& other) {
   observed.wide.join(other.observed.wide);
 }
 
-void BlockOrder::reset(std::uint32_t block, std::uint32_t warps) {
+void BlockOrder::reset(std::uint32_t block, std::uint32_t warps, bool is_in_cluster) {
   if (has_learnt_) threads_.clear();
   threads_.resize(std::size_t{warps} * host::warp_size);
   block_ = block;
   now_ = block_time_ = 0;
   warp_times_ = {};
+  known_to_all_ = {};
+  is_in_cluster_ = is_in_cluster;
   has_learnt_ = has_news_ = false;
+}
+
+/// The scope of a cluster of several blocks is taken for that of the device.
+bool BlockOrder::is_wide(const ptx::Form& form) const {
+  return !form.has(Modifier::cta) && (is_in_cluster_ || !form.has(Modifier::cluster));
+}
+
+bool BlockOrder::has_ended(const Access& access, const Knowledge& known) {
+  return access.time < known.time_of(asynchronous_agent(access));
+}
+
+Knowledge BlockOrder::end_of(const Access& access) {
+  return {asynchronous_agent(access), access.time + 1U};
 }
 
 bool BlockOrder::is_known(const Access& access, std::uint32_t thread) const {
@@ -51,10 +71,11 @@ bool BlockOrder::is_known(const Access& access, std::uint32_t thread) const {
           access.time < known.time_of(thread_agent(access.block, access.thread())));
 }
 
-void BlockOrder::tick() {
+std::uint32_t BlockOrder::tick() {
   if (++now_ >> time_bits != 0)
     fail(ErrorCode::limit_exceeded,
          "'check' cannot follow a block through over 2^27 barriers and fences");
+  return now_;
 }
 
 Knowledge BlockOrder::past_of(std::uint32_t thread) {
@@ -81,6 +102,7 @@ void BlockOrder::synchronize_block() {
   tick();
   block_time_ = now_;
   share(0, threads_.size());
+  known_to_all_ = threads_[0].known;
   has_news_ = false;
 }
 
@@ -104,6 +126,28 @@ void BlockOrder::spread(const ThreadOrder& gathered, std::uint32_t warp, Lanes l
   has_learnt_ = has_news_ = true;
   for (; lanes != 0; lanes &= lanes - 1)
     threads_[warp * host::warp_size + std::countr_zero(lanes)].join(gathered);
+}
+
+Knowledge BlockOrder::released_by(const ptx::Form& form, std::uint32_t thread) {
+  const bool is_relaxed =
+      form.has(Modifier::relaxed) || form.opcode() == ptx::Opcode::cp_async_arrive;
+  return is_relaxed ? threads_[thread].fenced.near : past_of(thread);
+}
+
+void BlockOrder::learn(const Knowledge& news, std::uint32_t warp, Lanes lanes, bool is_relaxed) {
+  has_learnt_ = has_news_ = true;
+  // Lanes mostly know the same, and one join then serves them all.
+  Knowledge before;
+  Knowledge after = news;
+  for (; lanes != 0; lanes &= lanes - 1) {
+    ThreadOrder& own = threads_[warp * host::warp_size + std::countr_zero(lanes)];
+    Knowledge& known = is_relaxed ? own.observed.near : own.known;
+    if (!known.is_same_as(before)) {
+      after = before = known;
+      after.join(news);
+    }
+    known = after;
+  }
 }
 
 void BlockOrder::fence(const ptx::Form& form, std::uint32_t thread) {

@@ -19,6 +19,8 @@ class Knowledge {
   [[nodiscard]] std::uint32_t time_of(std::uint64_t agent) const;
   /// Takes the later time for each agent.
   void join(const Knowledge& other);
+  /// Whether the two share all; they may be equal without that.
+  [[nodiscard]] bool is_same_as(const Knowledge& other) const { return root_ == other.root_; }
 
  private:
   struct Node;

@@ -102,21 +102,24 @@ void LaunchRun::lay_out(ResidentBlock& block) {
         extent.window == Window::param ? kernel_.signature.parameters[number].name : extent.name,
         extent.address, extent.dense_offset, extent.bytes);
   }
+  // As with the others, the low bits are those of a dense layout: a matrix descriptor has no more.
   dynamic_shared_address_ = static_cast<std::uint32_t>(
       ((4 * block.regions[index_of(Window::shared)].size() + 1) << (host::slot_bits - 2)) +
-      code.static_shared_bytes);
+      host::window_start + code.static_shared_bytes);
   add(Window::shared, "dynamic", dynamic_shared_address_, code.static_shared_bytes,
       launch_.dynamic_shared_bytes);
 
   host::BlockContext& context = block.context;
   for (const Window window : {Window::shared, Window::local, Window::param})
-    context.set_window(window, generic_base(window) + host::window_start,
-                       UINT32_MAX - host::window_start);
+    context.set_window(
+        window, generic_base(window) + host::window_start,
+        (window == Window::shared ? host::block_tag(0) : UINT32_MAX) - host::window_start);
   context.set_window(Window::constant, module_.constants, module_.constant_bytes);
   context.globals = module_.globals;
   context.grid_workspace = workspace_;
   context.launch_number = moment_.turn.number;
   context.grid = launch_.grid;
+  context.cluster = launch_.cluster;
   context.dynamic_shared_bytes = static_cast<std::uint32_t>(launch_.dynamic_shared_bytes);
   context.library = &block.library;
 
@@ -128,24 +131,57 @@ void LaunchRun::lay_out(ResidentBlock& block) {
   }
 }
 
-void LaunchRun::start_block() {
+void LaunchRun::start_cluster() {
+  const Dim3 shape = launch_.cluster;
+  const Dim3 index =
+      host::coordinates_of(started_ / shape.count(), host::clusters_of(launch_.grid, shape));
+  std::shared_ptr<Cluster> cluster;
+  if (kernel_.code.spans_cluster) {
+    cluster = std::make_shared<Cluster>();
+    cluster->barrier.reset(shape.count() * launch_.block.count());
+  }
+  for (std::uint32_t rank = 0; rank < shape.count(); ++rank)
+    start_block(host::block_of_cluster(index, shape, rank), cluster);
+}
+
+void LaunchRun::end_block() {
+  report_lodgers();
+  if (block_->cluster) block_->cluster->blocks[block_->rank] = nullptr;
+}
+
+void LaunchRun::start_block(Dim3 index, const std::shared_ptr<Cluster>& cluster) {
   if (spare_.empty()) lay_out(spare_.emplace_back());
   resident_.splice(resident_.end(), spare_, spare_.begin());
   ResidentBlock& block = resident_.back();
-  block.context.block_index = host::coordinates_of(started_, launch_.grid);
-  block.order.reset(record_.first_block + static_cast<std::uint32_t>(started_),
-                    static_cast<std::uint32_t>(block.warps.size()));
+  block.context.block_index = index;
+  const Dim3 grid = launch_.grid;
+  block.order.reset(record_.first_block + (index.z * grid.y + index.y) * grid.x + index.x,
+                    static_cast<std::uint32_t>(block.warps.size()), launch_.cluster.count() > 1);
   ++started_;
-  block.releases.clear();
+  block.cluster = cluster;
+  if (cluster) {
+    block.rank = static_cast<std::uint32_t>(cluster->blocks.size());
+    block.context.first_cluster_thread =
+        static_cast<std::uint32_t>(block.rank * launch_.block.count());
+    cluster->blocks.push_back(&block);
+  }
+  block.phases.clear();
+  block.lodgers.clear();
+  block.proxy_fence_time = 0;
   block.barriers = {};
   for (const Window window : {Window::shared, Window::local}) {
-    for (Region& region : block.regions[index_of(window)]) region.shadow.clear();
+    for (Region& region : block.regions[index_of(window)]) {
+      region.shadow.clear();
+      region.releases.clear();
+    }
   }
   for (Warp& warp : block.warps) {
     const auto threads = static_cast<int>(launch_.block.count() - warp.thread(0));
     warp.live = static_cast<Lanes>(host::low_bits(std::min(threads, host::warp_size)));
     warp.groups = {{0, warp.live}};
     warp.last_poll.reset();
+    warp.commits = {};
+    warp.products.clear();
     warp.tainted.assign(warp.rows.size(), 0);
   }
 }
@@ -220,14 +256,17 @@ void LaunchRun::report_deadlock() {
         if (group.state == State::at_warp_step) {
           what =
               fmt::format("for the lanes {:#010x} of their warp", source(host::member_mask_source));
+        } else if (steps_[index].action == host::Action::barrier &&
+                   steps_[index].form.opcode() == ptx::Opcode::wgmma) {
+          what = "for the other warps of their 'wgmma'";
         } else if (group.state == State::at_barrier || group.state == State::arrived) {
           what = fmt::format(
               "at barrier {} for {}", source(0),
               source(1) == 0 ? "the whole block" : fmt::format("{} threads", source(1)));
         } else if (warp.last_poll) {
           index = warp.last_poll->step;
-          what = "for a value that no thread can change";
-          memory = memory_polled(block, *warp.last_poll);
+          what = describe_wait(block, *warp.last_poll);
+          if (!steps_[index].sources.empty()) memory = memory_polled(block, *warp.last_poll);
         }
         Wait& wait = waits[{index, what}];
         if (wait.threads == 0) {
@@ -253,7 +292,7 @@ void LaunchRun::report_deadlock() {
       finding.other = std::move(wait.first);
     }
   }
-  if (block_ == nullptr && started_ < launch_.grid.count())
+  if (block_ == nullptr && !kernel_.waits_only_in_cluster && started_ < launch_.grid.count())
     finding.message += fmt::format("; {} more blocks cannot start until one ends",
                                    launch_.grid.count() - started_);
   report_.add(FindingKind::deadlock, 0, 0, [&] { return finding; });
@@ -264,8 +303,9 @@ bool LaunchRun::run() {
   constexpr int busy_rounds_before_more_blocks = 64;
   const auto start_more = [&] {
     const std::size_t before = resident_.size();
+    if (before > 0 && kernel_.waits_only_in_cluster) return false;
     const std::size_t wanted = std::clamp<std::size_t>(2 * before, 1, host::most_resident_blocks);
-    while (resident_.size() < wanted && started_ < launch_.grid.count()) start_block();
+    while (resident_.size() < wanted && started_ < launch_.grid.count()) start_cluster();
     return resident_.size() > before;
   };
 
@@ -285,6 +325,7 @@ bool LaunchRun::run() {
         return false;
       }
       if (ending == Ending::paused) continue;
+      end_block();
       spare_.splice(spare_.begin(), resident_, block);
       ++changes_;
       polling_rounds = 0;

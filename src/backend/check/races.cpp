@@ -68,6 +68,14 @@ bool RaceDetector::is_race(std::span<const Access> from_earlier_on, const Access
   return true;
 }
 
+Access RaceDetector::unordered_write(Region& region, Cell& cell, const Access& access) const {
+  for (const Access& earlier : region.shadow.accesses_of(cell)) {
+    if (earlier.bytes == 0) break;
+    if (is_write(earlier.kind()) && !precedes(earlier, access)) return earlier;
+  }
+  return {};
+}
+
 Access RaceDetector::add(Region& region, Cell& cell, const Access& access, bool keeps_value) const {
   std::span<Access> list = region.shadow.accesses_of(cell);
   const AccessKind kind = access.kind();

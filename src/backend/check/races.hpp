@@ -24,6 +24,10 @@ class RaceDetector {
   /// `keeps_value` is for a write of what was there already.
   Access add(Region& region, Cell& cell, const Access& access, bool keeps_value) const;
 
+  /// Without recording the access: an earlier write that is not ordered before it, or else one of
+  /// no bytes.
+  [[nodiscard]] Access unordered_write(Region& region, Cell& cell, const Access& access) const;
+
   /// A quick test before a plain read of a whole word. It gives a bit for each warp whose reads
   /// race with nothing there, and are stood for by two reads that the cell has; or else 0.
   [[nodiscard]] std::uint32_t warps_covered(const Cell& cell, const Access& read) const {

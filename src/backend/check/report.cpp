@@ -11,6 +11,7 @@
 
 #include "backend/host/block.hpp"
 #include "base/source_name.hpp"
+#include "ptx/table.hpp"
 
 namespace heddle::check {
 namespace {
@@ -106,7 +107,7 @@ FindingSite site_of(const LaunchRecord& launch, std::uint32_t block, std::uint32
 
 FindingSite site_of(const LaunchRecord& launch, const Access& access) {
   return site_of(launch, access.block, access.thread(), access.step,
-                 action_of(launch.kernel->code.steps[access.step]));
+                 action_of(launch.kernel->code.steps[access.step], is_write(access.kind())));
 }
 
 FindingSite site_of(const Transfer& transfer) {
@@ -116,7 +117,9 @@ FindingSite site_of(const Transfer& transfer) {
       .action = fmt::format("{} {} bytes", transfer.writes ? "writes" : "reads", transfer.bytes)};
 }
 
-std::string action_of(const host::Step& access) {
+std::string action_of(const host::Step& access, bool writes) {
+  if (access.matrix || access.action == host::Action::async)
+    return fmt::format("{} with '{}'", writes ? "writes" : "reads", name_of(access.form.opcode()));
   if (access.action == host::Action::call) return "reads in a library call";
   const int bytes = access.element_count() * size_of(access.element_type());
   const char* verb = access.action == host::Action::load    ? "reads"

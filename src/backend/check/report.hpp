@@ -55,8 +55,8 @@ class Report {
 [[nodiscard]] FindingSite site_of(const LaunchRecord& launch, const Access& access);
 [[nodiscard]] FindingSite site_of(const Transfer& transfer);
 
-/// Such as `reads 4 bytes`.
-[[nodiscard]] std::string action_of(const host::Step& access);
+/// Such as `reads 4 bytes`. `writes` matters for a step that does both.
+[[nodiscard]] std::string action_of(const host::Step& access, bool writes = false);
 [[nodiscard]] FindingMemory memory_of(const LaunchRecord& launch, const Region& region,
                                       std::uint64_t address);
 /// Such as `offset 8 of shared 'tile' (64 bytes)`.

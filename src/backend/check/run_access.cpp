@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backend/check/launch_run.hpp"
+#include "ptx/table.hpp"
 
 namespace heddle::check {
 namespace {
@@ -81,18 +82,29 @@ bool is_accessible(const Region& region, Bits address, int bytes, bool writes) {
 
 }  // namespace
 
-void LaunchRun::report_stray(std::uint32_t index, std::uint32_t thread, Bits address,
-                             const Region* region) {
+void LaunchRun::report_stray(std::uint32_t index, std::uint32_t thread, const Request& request,
+                             Bits address, const Region* region) {
   const Step& step = steps_[index];
-  const int bytes =
-      step.action == Action::call ? 1 : step.element_count() * size_of(step.element_type());
+  const int bytes = step.action == Action::call ? 1 : request.bytes;
+  const int alignment = step.action == Action::call ? 1 : request.alignment;
   const bool is_inside = region != nullptr && region->holds(address, bytes);
+  // `resolve` leaves the block in an address for which it finds none.
+  const bool is_shared =
+      request.window == Window::shared || request.address >> 32 == host::remote_base >> 32;
+  const Bits tag = is_shared && kernel_.code.spans_cluster ? address >> host::block_tag_shift : 0;
   FindingKind kind = FindingKind::out_of_bounds;
-  if (is_inside && address % bytes != 0) kind = FindingKind::misaligned;
+  if (is_inside && address % alignment != 0) kind = FindingKind::misaligned;
+  if (tag != 0 && tag <= launch_.cluster.count()) kind = FindingKind::use_after_free;
   if (is_inside && region->is_freed) kind = FindingKind::use_after_free;
   report_.add(kind, index, 0, [&] {
     Finding finding;
-    finding.site = site(index, thread, action_of(step));
+    finding.site = site(index, thread, action_of(step, request.writes));
+    if (tag != 0) {
+      finding.message = fmt::format(
+          "{} in the shared memory of block {} of its cluster, which {}", finding.site.action,
+          tag - 1, kind == FindingKind::use_after_free ? "has ended" : "has no such block");
+      return finding;
+    }
     if (region == nullptr) region = nearest_argument(world_, record_, address);
     if (region == nullptr) {
       finding.message = fmt::format("{} at {:#x}, which is in no buffer or variable",
@@ -103,15 +115,14 @@ void LaunchRun::report_stray(std::uint32_t index, std::uint32_t thread, Bits add
     finding.message = fmt::format("{} at {}", finding.site.action, to_string(*finding.memory));
     if (kind == FindingKind::use_after_free) finding.message += ", which has been freed";
     if (kind == FindingKind::misaligned)
-      finding.message += fmt::format(", whose address is not a multiple of {}", bytes);
+      finding.message += fmt::format(", whose address is not a multiple of {}", alignment);
     if (kind == FindingKind::out_of_bounds && is_inside) finding.message += ", which is read-only";
     return finding;
   });
 }
 
-inline std::pair<Bits, Region*> LaunchRun::resolve(const Step& step, Bits address, int bytes,
-                                                   Region*& hint) {
-  std::optional<Window> window = step.window;
+inline std::pair<Bits, Region*> LaunchRun::resolve(const Step& step, std::optional<Window> window,
+                                                   Bits address, int bytes, Region*& hint) {
   if (!window && step.form.space() == ptx::Space::generic) {
     const Bits number = (address - generic_base(Window::shared)) >> 32;
     if (number < host::window_count) window = static_cast<Window>(number);
@@ -120,7 +131,13 @@ inline std::pair<Bits, Region*> LaunchRun::resolve(const Step& step, Bits addres
 
   Region* region = nullptr;
   if (window && window != Window::constant) {
-    std::vector<Region>& regions = block_->regions[static_cast<std::size_t>(*window)];
+    ResidentBlock* owner = block_;
+    if (window == Window::shared && address >= host::block_tag(0) && kernel_.code.spans_cluster) {
+      owner = owner_of(address);
+      if (owner == nullptr) return {address, nullptr};
+      address %= host::block_tag(0);
+    }
+    std::vector<Region>& regions = owner->regions[static_cast<std::size_t>(*window)];
     const Bits slot = address >> host::slot_bits;
     if (slot < regions.size()) region = &regions[slot];
   } else {
@@ -132,31 +149,38 @@ inline std::pair<Bits, Region*> LaunchRun::resolve(const Step& step, Bits addres
 }
 
 std::optional<LaunchRun::Spot> LaunchRun::locate(std::uint32_t index, std::uint32_t thread,
-                                                 Bits given, int bytes, Region*& hint) {
-  const Step& step = steps_[index];
-  const auto [address, region] = resolve(step, given, bytes, hint);
-
-  const bool writes = step.action == Action::store || step.action == Action::atomic;
-  if (region != nullptr && is_accessible(*region, address, bytes, writes) &&
-      (address & (bytes - 1)) == 0) {
+                                                 const Request& request, Region*& hint) {
+  const auto [address, region] =
+      resolve(steps_[index], request.window, request.address, request.bytes, hint);
+  if (region != nullptr && is_accessible(*region, address, request.bytes, request.writes) &&
+      (address & (request.alignment - 1)) == 0) {
     return Spot{region, address,
                 region->data + (address - region->start) + thread * region->data_stride,
                 region->shadow.cells_at(region->shadow_offset(address, thread))};
   }
-  report_stray(index, thread, address, region);
+  report_stray(index, thread, request, address, region);
   return std::nullopt;
 }
 
-Releases& LaunchRun::releases_for(const Region& region) {
-  return region.kind == Region::Kind::shared ? block_->releases : world_.releases();
+Releases& LaunchRun::releases_for(Region& region) {
+  return region.kind == Region::Kind::shared ? region.releases : world_.releases();
 }
 
 void LaunchRun::report_race(const Spot& spot, const Access& access, const Access& rival) {
   const bool is_between_queues = rival.block < record_.first_block;
   if (!is_between_queues && origins_[rival.step] != 0) world_.note_race(origins_[rival.step]);
   report_.add(FindingKind::race, access.step, rival.step, [&] {
-    return race_between(site_of(record_, access), site_of(world_.launch_of(rival.block), rival),
-                        memory_of(record_, *spot.region, spot.address), is_between_queues);
+    const FindingMemory memory = memory_of(record_, *spot.region, spot.address);
+    Finding finding =
+        race_between(site_of(record_, access), site_of(world_.launch_of(rival.block), rival),
+                     memory, is_between_queues);
+    if (rival.is_asynchronous() && !is_between_queues) {
+      finding.message = fmt::format(
+          "{} at {}, which '{}' may still be {}: no wait for it comes before", finding.site.action,
+          to_string(memory), name_of(steps_[rival.step].form.opcode()),
+          is_write(rival.kind()) ? "writing" : "reading");
+    }
+    return finding;
   });
 }
 
@@ -301,9 +325,11 @@ Lanes LaunchRun::load_words(Warp& warp, std::uint32_t index, Lanes lanes, Access
   const Row& bases = row_of(warp, step.sources[0]);
   const Bits first_base = bases[std::countr_zero(lanes)];
   Region* hint = nullptr;
-  const auto [first_address, first_region] = resolve(step, first_base + step.offset, 4, hint);
+  const auto [first_address, first_region] =
+      resolve(step, step.window, first_base + step.offset, 4, hint);
   Region* const region = first_region;  // a lambda may not capture a binding in all compilers
   if (region == nullptr || region->is_freed || region->kind == Region::Kind::local) return lanes;
+  if (region->kind == Region::Kind::shared && kernel_.code.spans_cluster) return lanes;
 
   const bool is_shared = region->kind == Region::Kind::shared;
   const bool may_race = region->kind <= Region::Kind::shared;
@@ -350,10 +376,36 @@ std::optional<FindingMemory> LaunchRun::memory_polled(ResidentBlock& block,
                                                       const Warp::Poll& poll) {
   ResidentBlock* const in_hand = std::exchange(block_, &block);
   Region* hint = nullptr;
-  const auto [address, region] = resolve(steps_[poll.step], poll.address, 1, hint);
+  const auto [address, region] =
+      resolve(steps_[poll.step], steps_[poll.step].window, poll.address, 1, hint);
   block_ = in_hand;
   if (region == nullptr) return std::nullopt;
   return memory_of(record_, *region, address);
+}
+
+void LaunchRun::Traffic::add(int lane, const Spot& spot) {
+  addresses[lane] = spot.address;
+  global |= Lanes{spot.region->is_global()} << lane;
+  shared |= Lanes{spot.region->kind == Region::Kind::shared} << lane;
+}
+
+void LaunchRun::count_traffic(std::uint32_t index, const Traffic& traffic, int bytes) {
+  if (counts_ == nullptr) return;
+  StepCounts& counts = (*counts_)[index];
+  if (traffic.global != 0) counts.add_global_request(traffic.addresses, traffic.global);
+  if (traffic.shared != 0) counts.add_shared_request(traffic.addresses, traffic.shared, bytes);
+}
+
+Access LaunchRun::access_by(const Warp& warp, int lane, std::uint32_t index, AccessKind kind,
+                            Completion completion) const {
+  return {.block = block_->order.block() & ((1U << block_bits) - 1),
+          .completion_number = static_cast<unsigned>(completion) & 7U,
+          .time = block_->order.now() & ((1U << time_bits) - 1),
+          .warp = warp.number & 31U,
+          .step = index & 0xfffffU,
+          .lane = lane & 31U,
+          .bytes = 0xf,
+          .kind_number = static_cast<unsigned>(kind) & 7U};
 }
 
 void LaunchRun::access(Warp& warp, std::uint32_t index, Lanes lanes) {
@@ -368,39 +420,32 @@ void LaunchRun::access(Warp& warp, std::uint32_t index, Lanes lanes) {
   const int size = size_of(step.element_type());
   const int bytes = size * step.element_count();
   const Row& bases = row_of(warp, step.sources[0]);
-  Access access{.block = block_->order.block(),
-                .time = block_->order.now() & ((1U << time_bits) - 1),
-                .warp = warp.number & 31U,
-                .step = index & 0xfffffU,
-                .kind_number = static_cast<unsigned>(kernel_.access_kinds[index]) & 7U};
+  Access access = access_by(warp, 0, index, kernel_.access_kinds[index]);
   if (access.kind() == AccessKind::read && size == 4 && bytes == 4 && !polls && counts_ == nullptr)
     lanes = load_words(warp, index, lanes, access);
   Region* hint = nullptr;
-  Row addresses;
-  Lanes global = 0;
-  Lanes shared = 0;
+  Traffic traffic;
   for_each_lane(lanes, [&](int lane) {
-    const std::optional<Spot> spot =
-        locate(index, warp.thread(lane), bases[lane] + step.offset, bytes, hint);
+    const std::optional<Spot> spot = locate(
+        index, warp.thread(lane),
+        {step.window, bases[lane] + step.offset, bytes, bytes, step.action != Action::load}, hint);
     if (!spot) {
       for (const host::Register reg : step.results) warp.set(reg, lane, 0);
       return;
     }
     const Region::Kind kind = spot->region->kind;
-    addresses[lane] = spot->address;
-    global |= Lanes{spot->region->is_global()} << lane;
-    shared |= Lanes{kind == Region::Kind::shared} << lane;
+    if (counts_ != nullptr) traffic.add(lane, *spot);
     if (polls && kind == Region::Kind::host) ++changes_;  // the host may end the wait
     if (polls) warp.last_poll = {index, bases[lane] + step.offset};
     access.lane = lane & 31U;
     access.bytes = bytes_in_word(spot->address, bytes) & 0xfU;
+    if (kind == Region::Kind::shared && kernel_.code.spans_cluster)
+      note_lodger(bases[lane] + step.offset, *spot, access);
     if (step.action == Action::load) return load(warp, index, lane, *spot, access, size);
     step.action == Action::store ? store(warp, index, lane, *spot, access, size)
                                  : update(warp, index, lane, *spot, access, size);
   });
-  if (counts_ == nullptr) return;
-  if (global != 0) (*counts_)[index].add_global_request(addresses, global);
-  if (shared != 0) (*counts_)[index].add_shared_request(addresses, shared, bytes);
+  count_traffic(index, traffic, bytes);
 }
 
 }  // namespace heddle::check

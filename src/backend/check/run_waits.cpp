@@ -62,7 +62,9 @@ Taint LaunchRun::taint_from_absent_lane(std::uint32_t index, std::uint32_t threa
 
 void LaunchRun::exchange(Warp& warp, Lanes lanes,
                          const std::array<std::uint32_t, warp_size>& steps) {
-  const ptx::Form& form = steps_[steps[std::countr_zero(lanes)]].form;
+  const std::uint32_t first = steps[std::countr_zero(lanes)];
+  if (steps_[first].matrix) return run_matrix(warp, first, lanes);
+  const ptx::Form& form = steps_[first].form;
   if (form.has(Modifier::warp)) {
     BlockOrder& order = block_->order;
     return lanes == warp.live ? order.synchronize_warp(warp.number)
@@ -130,7 +132,8 @@ void LaunchRun::complete_warp_steps(Warp& warp, bool by_force) {
     Lanes together = 0;
     for_each_lane(waiting, [&](int lane) {
       const bool is_alike =
-          steps[lane] == steps[first] || steps_[steps[lane]].form == steps_[steps[first]].form;
+          steps[lane] == steps[first] ||
+          (steps_[steps[lane]].form == steps_[steps[first]].form && !steps_[steps[first]].matrix);
       if (is_alike && mask_of(lane) == mask) together |= Lanes{1} << lane;
     });
     waiting &= ~together;
@@ -138,11 +141,16 @@ void LaunchRun::complete_warp_steps(Warp& warp, bool by_force) {
     if (const Lanes absent = mask & warp.live & ~together; absent != 0) {
       if (!by_force) continue;
       const int lane = std::countr_zero(absent);
-      report_misuse(steps[first], warp.thread(first),
-                    fmt::format("the mask {:#010x} names the lanes {:#010x}, which never come to "
-                                "such an instruction with that mask",
-                                mask, absent),
-                    std::pair(steps[lane], warp.thread(lane)));
+      report_misuse(
+          steps[first], warp.thread(first),
+          steps_[steps[first]].matrix
+              ? fmt::format(
+                    "the whole warp must come to this instruction, but the lanes {:#010x} never do",
+                    absent)
+              : fmt::format("the mask {:#010x} names the lanes {:#010x}, which never come to "
+                            "such an instruction with that mask",
+                            mask, absent),
+          std::pair(steps[lane], warp.thread(lane)));
       waiting = 0;  // the others may be able to go on once these have
     }
     if (const Lanes strangers = together & ~mask; strangers != 0) {
@@ -170,7 +178,7 @@ void LaunchRun::check_arrival(const Warp& warp, const Barrier& barrier) {
   const char* apart =
       "threads come to different barrier instructions, where all must come to the same";
 
-  if (name >= block_->barriers.size())
+  if (name >= host::named_barriers)
     report_misuse(index, thread, fmt::format("there is no barrier {}", name));
   if (threads % warp_size != 0 || threads > block_->warps.size() * warp_size ||
       (threads == 0 && step.form.has(Modifier::arrive))) {
@@ -213,7 +221,8 @@ void LaunchRun::arrive_at_barrier(Warp& warp) {
   const auto source = [&](std::size_t i) {
     return static_cast<std::uint32_t>(row_of(warp, steps_[index].sources[i])[leader]);
   };
-  Barrier& barrier = block_->barriers[source(0) % block_->barriers.size()];
+  Barrier& barrier = block_->barriers[steps_[index].barrier_named(source(0))];
+  if (steps_[index].form.opcode() == Opcode::wgmma) return commit_products(warp, barrier);
   check_arrival(warp, barrier);
   if (barrier.arrivals == 0) {
     barrier.expected_threads = source(1) == block_->warps.size() * warp_size ? 0 : source(1);
@@ -237,6 +246,21 @@ void LaunchRun::arrive_at_barrier(Warp& warp) {
   if (!waits) move_on(warp, State::arrived, warp.live, kernel_.nodes);
   if (barrier.expected_threads != 0 && barrier.arrivals * warp_size >= barrier.expected_threads)
     release(barrier);
+}
+
+/// The four warps meet, but that orders none of their own accesses.
+void LaunchRun::commit_products(Warp& warp, Barrier& barrier) {
+  for (Group& group : warp.groups) group.state = State::arrived;
+  barrier.expected_threads = 4 * warp_size;
+  barrier.arrived |= 1U << warp.number;
+  if (++barrier.arrivals < 4) return;
+  const std::uint32_t time = block_->order.tick();
+  for_each_lane(barrier.arrived, [&](int number) {
+    Warp& member = block_->warps[number];
+    member.commits.products.push_back(time);
+    move_on(member, State::arrived, member.live, kernel_.nodes);
+  });
+  barrier = {};
 }
 
 void LaunchRun::release_barriers() {

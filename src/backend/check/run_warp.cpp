@@ -145,7 +145,8 @@ class LaunchRun::LibraryMemory final : public host::KernelMemory {
 
   void read(Bits address, std::span<std::byte> to) override {
     const auto bytes = static_cast<int>(to.size());
-    const std::optional<Spot> spot = run_.locate(index_, thread_, address, bytes, hint_);
+    const std::optional<Spot> spot =
+        run_.locate(index_, thread_, {{}, address, bytes, bytes, false}, hint_);
     std::ranges::fill(to, std::byte{});
     if (!spot) return;
     std::memcpy(to.data(), spot->data, to.size());
@@ -212,7 +213,9 @@ std::optional<std::uint32_t> LaunchRun::run_node(Warp& warp, std::uint32_t id, L
   count(node, lanes);
   if (node.kind == Node::Kind::barrier || node.kind == Node::Kind::warp_step) {
     for (std::size_t i = node.kind == Node::Kind::barrier ? 0 : host::member_mask_source;
-         i < steps_[node.first_step].sources.size(); ++i) {
+         i <
+         std::min<std::size_t>(steps_[node.first_step].sources.size(), host::first_fragment_source);
+         ++i) {
       require_defined(warp, node.first_step, i, lanes, "steers a barrier or a warp instruction");
     }
     warp.add(
@@ -223,7 +226,10 @@ std::optional<std::uint32_t> LaunchRun::run_node(Warp& warp, std::uint32_t id, L
 
   for (std::uint32_t index = node.first_step; index < node.end_step; ++index) {
     const Step& step = steps_[index];
+    if (warp.commits.begun_products > warp.commits.ended_products && !step.matrix)
+      follow_products(warp, index, lanes);
     switch (step.action) {
+      case Action::async: run_async(warp, index, lanes); break;
       case Action::compute: compute(warp, index, lanes); break;
       case Action::query: query(warp, step, lanes); break;
       case Action::load:
@@ -233,14 +239,21 @@ std::optional<std::uint32_t> LaunchRun::run_node(Warp& warp, std::uint32_t id, L
         for_each_lane(lanes, [&](int lane) { block_->order.fence(step.form, warp.thread(lane)); });
         break;
       case Action::call: for_each_lane(lanes, [&](int lane) { call(warp, index, lane); }); break;
-      case Action::warp:  // `activemask`
-        for_each_lane(lanes, [&](int lane) { warp.set(step.results[0], lane, lanes); });
+      case Action::warp:  // `activemask`, or a matrix step that follows another
+        step.matrix
+            ? run_matrix(warp, index, lanes)
+            : for_each_lane(lanes, [&](int lane) { warp.set(step.results[0], lane, lanes); });
         break;
       case Action::trap:
         fail_in_block(kernel_.code, launch_, block_->context, host::Outcome::trapped,
                       {&step, warp.thread(std::countr_zero(lanes))});
       case Action::exit:
         warp.live &= ~lanes;
+        if (block_->cluster) {
+          for_each_lane(lanes, [&](int lane) {
+            block_->cluster->barrier.exit(block_->context.first_cluster_thread + warp.thread(lane));
+          });
+        }
         complete_warp_steps(warp, false);
         return std::nullopt;
       case Action::branch:

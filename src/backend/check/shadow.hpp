@@ -34,10 +34,21 @@ enum class AccessKind : std::uint8_t {
 }
 
 constexpr int time_bits = 27;
+constexpr int block_bits = 29;
+
+/// How an access comes to be over. All but the first are asynchronous.
+enum class Completion : std::uint8_t {
+  at_once,
+  copy_group,     ///< by its thread's wait for a group of `cp.async`
+  bulk_group,     ///< by its thread's wait for a group of bulk copies
+  mbarrier,       ///< by the end of a phase
+  product_group,  ///< by a wait of any of its four warps for a group of `wgmma`
+};
 
 /// One thread's access to a word.
 struct Access {
-  std::uint32_t block;             ///< its number among all that the device has run
+  std::uint32_t block : block_bits;  ///< its number among all that the device has run
+  std::uint32_t completion_number : 3;
   std::uint32_t time : time_bits;  ///< on that block's clock
   std::uint32_t warp : 5;
   std::uint32_t step : 20;
@@ -46,6 +57,8 @@ struct Access {
   std::uint32_t kind_number : 3;
 
   [[nodiscard]] AccessKind kind() const { return static_cast<AccessKind>(kind_number); }
+  [[nodiscard]] Completion completion() const { return static_cast<Completion>(completion_number); }
+  [[nodiscard]] bool is_asynchronous() const { return completion_number != 0; }
   [[nodiscard]] std::uint32_t thread() const { return warp * 32U + lane; }
 };
 

@@ -117,8 +117,8 @@ void World::settle(const Moment& moment) {
 }
 
 const LaunchRecord& World::add_launch(LaunchRecord launch) {
-  if (launch.grid.count() > UINT32_MAX - next_block_)
-    fail(ErrorCode::limit_exceeded, "'check' cannot run more than 2^32 blocks in one process");
+  if (launch.grid.count() >= (1U << block_bits) - next_block_)
+    fail(ErrorCode::limit_exceeded, "'check' cannot run more than 2^29 blocks in one process");
   launch.first_block = next_block_;
   next_block_ += static_cast<std::uint32_t>(launch.grid.count());
   return launches_.emplace_back(std::move(launch));

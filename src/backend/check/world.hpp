@@ -76,6 +76,7 @@ struct Region {
   std::uint64_t shadow_stride;
   Shadow shadow;
   std::vector<Transfer> transfers;  ///< the latest that may yet meet a launch
+  Releases releases;                ///< of shared memory
 };
 
 /// What it takes to tell of a launch's accesses.

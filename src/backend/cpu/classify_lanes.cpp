@@ -112,7 +112,14 @@ class Classifier {
         return shape_of_computation(step, sources_, graph_.values[operation.results[0]].bits,
                                     address_parts_[operation.results[0]], gang_);
       case Action::query: return shape_of_query(step.query, *graph_.code, gang_);
-      case Action::warp: return shape_of_warp_result(operation);
+      case Action::warp:
+        return step.matrix ? LaneShape::varying() : shape_of_warp_result(operation);
+      case Action::async: {
+        const auto is_uniform = [&](ValueId source) { return shape_of(source).is_uniform(); };
+        return step.polls() && std::ranges::all_of(operation.sources, is_uniform)
+                   ? LaneShape::uniform()
+                   : LaneShape::varying();
+      }
       case Action::load: {
         const LaneShape address = shape_of(operation.sources[0]);
         return address.is_uniform_in_runs() ? LaneShape::uniform(address.per_run)

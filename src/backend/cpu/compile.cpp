@@ -123,7 +123,10 @@ std::vector<std::uint32_t> find_partings(const Graph& graph, const LaneFacts& fa
 
 std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int width_hint,
                                        host::Reach reach) {
+  if (code.spans_cluster) return Obstacle{"its blocks work together in clusters"};
   if (const host::Step* barrier = find_partial_barrier(code, block)) {
+    if (barrier->form.opcode() == ptx::Opcode::wgmma)
+      return Obstacle{"it has 'wgmma' in a block of more than four warps"};
     return Obstacle{code.location_of(*barrier).to_string() +
                     ": this barrier is for a part of the block"};
   }

@@ -40,5 +40,7 @@ std::vector<Ir> emit_update(Emission& out, const host::Step& step, const Cell& p
 void emit_call(Emission& out, const Operation& operation);
 /// For lanes that have all come to the step together.
 void emit_warp(Emission& out, const Operation& operation);
+/// A matrix step, or an asynchronous one.
+void emit_call_out(Emission& out, const Operation& operation);
 
 }  // namespace heddle::cpu

@@ -80,6 +80,10 @@ struct QueryEmitter {
         return out.context(offsetof(BlockContext, grid_workspace), address);
       case Query::Kind::launch_number:
         return out.context(offsetof(BlockContext, launch_number), address);
+      case Query::Kind::cluster_shape:
+        return out.context(
+            offsetof(BlockContext, cluster) + query.cluster_axis() * sizeof(std::uint32_t),
+            IrType::integer(32));
       case Query::Kind::local_frame:
         return ir.binary("add",
                          ir.binary("mul", linear_index(place), out.plan.graph.code->frame_bytes),

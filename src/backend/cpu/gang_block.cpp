@@ -6,6 +6,7 @@
 
 #include "backend/host/interpreter.hpp"
 #include "backend/host/library_calls.hpp"
+#include "backend/host/run_in_block.hpp"
 
 namespace heddle::cpu {
 namespace {
@@ -27,6 +28,8 @@ class GangBlock final : public host::Block, Services {
         Services{.compute = compute_step,
                  .update = update_memory,
                  .exchange = exchange_lanes,
+                 .matrix = run_matrix,
+                 .async = run_async,
                  .fork = fork_strand,
                  .clock = [](Services*) { return host::read_clock(); }},
         code_(code),
@@ -128,6 +131,19 @@ class GangBlock final : public host::Block, Services {
 
   static void exchange_lanes(Services* services, std::uint32_t step, Lanes present) {
     host::exchange_in_warp(step_of(services, step).form, present, services->warp);
+  }
+
+  static void run_matrix(Services* services, std::uint32_t step, std::uint32_t warp) {
+    host::run_matrix_step(step_of(services, step), static_cast<GangBlock*>(services)->context(),
+                          warp, services->operands);
+  }
+
+  static std::uint32_t run_async(Services* services, std::uint32_t step, Lanes present) {
+    return host::run_async_step(step_of(services, step),
+                                static_cast<GangBlock*>(services)->context(), present,
+                                services->operands)
+               ? 0
+               : 1;
   }
 
   static std::byte* fork_strand(Services* services, const Strand* parent, PointId point,

@@ -9,7 +9,7 @@
 
 #include "backend/cpu/graph.hpp"
 #include "backend/host/block.hpp"
-#include "backend/host/meaning_warp.hpp"
+#include "backend/host/matrix_operation.hpp"
 
 namespace heddle::cpu {
 
@@ -42,6 +42,10 @@ struct Services {
   void (*update)(Services*, std::uint32_t step, void* address);
   /// On `warp`.
   void (*exchange)(Services*, std::uint32_t step, host::Lanes present);
+  /// On `operands`, for that warp of the block.
+  void (*matrix)(Services*, std::uint32_t step, std::uint32_t warp);
+  /// On the rows of `operands`, of which the first gets the result. Gives 1 if it has trapped.
+  std::uint32_t (*async)(Services*, std::uint32_t step, host::Lanes present);
   /// Makes a strand of some of `parent`'s lanes, and gives its frame: a copy of the parent's.
   std::byte* (*fork)(Services*, const Strand* parent, PointId point, host::Lanes lanes);
   host::Bits (*clock)(Services*);
@@ -49,6 +53,7 @@ struct Services {
   std::uint32_t failed_step;
   host::AtomicValues atomic;
   host::WarpExchange warp;
+  host::WarpOperands operands;
 };
 
 /// Runs `count` strands, at least one, from the segment's point to their next. Gives that point if

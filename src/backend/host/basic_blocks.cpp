@@ -13,11 +13,18 @@ std::vector<bool> find_leaders(const Code& code) {
   for (std::size_t i = 0; i < code.steps.size(); ++i) {
     const Action action = code.steps[i].action;
     if (action == Action::branch) leads[code.steps[i].target] = true;
-    if (action == Action::barrier || action == Action::warp) leads[i] = true;
+    if (action == Action::barrier || (action == Action::warp && !code.steps[i].matrix))
+      leads[i] = true;
     if (action == Action::branch || action == Action::barrier || action == Action::trap ||
         action == Action::exit) {
       leads[i + 1] = true;
     }
+  }
+  // The whole warp has come to a matrix step, so those that follow it in a block need not wait.
+  bool is_gathered = false;
+  for (std::size_t i = 0; i < code.steps.size(); ++i) {
+    is_gathered = is_gathered && !leads[i];
+    if (code.steps[i].matrix && !std::exchange(is_gathered, true)) leads[i] = true;
   }
   return leads;
 }

@@ -57,6 +57,7 @@ void Block::bind(const backend::Launch& launch, const ModuleMemory& module,
   context_.arena_start = admitted.start;
   context_.arena_size = admitted.size;
   context_.grid = launch.grid;
+  context_.cluster = launch.cluster;
   context_.dynamic_shared_bytes = static_cast<std::uint32_t>(launch.dynamic_shared_bytes);
   context_.stop = &stop;
 }

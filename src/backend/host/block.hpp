@@ -29,6 +29,7 @@ struct FailedAssertion {
 /// What a block's library calls keep. It is not on their stack, which a fault abandons.
 struct LibraryState {
   FailedAssertion assertion;
+  std::string_view copy_fault;  ///< why a bulk copy has trapped
   // Of the `printf` in hand.
   std::string format;
   std::string specifier;
@@ -43,6 +44,11 @@ enum class Reach : std::uint8_t {
 };
 
 [[nodiscard]] Reach reach_of(const backend::Launch& launch);
+
+class ClusterBarrier;
+
+/// The `window_base` of each block's shared memory, by rank; 0 beyond the cluster.
+using PeerBases = std::array<std::uint64_t, most_cluster_blocks + 1>;
 
 /// What a running block can see. Compiled code reads its fields by their offsets.
 struct BlockContext {
@@ -61,12 +67,30 @@ struct BlockContext {
   std::uint32_t dynamic_shared_bytes = 0;
   const std::atomic<bool>* stop = nullptr;
   LibraryState* library = nullptr;
+  Dim3 cluster;
+  // If the kernel spans its cluster.
+  std::uint32_t first_cluster_thread = 0;
+  ClusterBarrier* cluster_barrier = nullptr;
+  PeerBases peer_bases{};
 
   void set_window(Window window, std::uint64_t data, std::uint64_t size);
   /// The generic address, or one that faults if the kernel may not touch it.
   [[nodiscard]] std::byte* confine(std::uint64_t address) const {
     return reinterpret_cast<std::byte*>(address - arena_start < arena_size ? address
                                                                            : trap_address);
+  }
+  /// The same for an address in a window, or a generic one, that may be in another block.
+  [[nodiscard]] std::byte* locate(std::optional<Window> window, std::uint64_t address) const {
+    if (!window && address >> 32 != remote_base >> 32) return confine(address);
+    const auto index = static_cast<std::size_t>(window.value_or(Window::shared));
+    std::uint64_t base = window_base[index];
+    address &= low_bits(32);
+    if (index == static_cast<std::size_t>(Window::shared) && address >= block_tag(0)) {
+      base = peer_bases[(address >> block_tag_shift) - 1];
+      address %= block_tag(0);
+    }
+    return reinterpret_cast<std::byte*>(base != 0 && address <= window_limit[index] ? base + address
+                                                                                    : trap_address);
   }
 };
 
@@ -101,8 +125,8 @@ class Block {
   Block(const Code& code, Dim3 shape) : code_(code), shape_(shape) {}
   virtual ~Block() = default;
 
-  void bind(const backend::Launch& launch, const ModuleMemory& module,
-            const std::atomic<bool>& stop);
+  virtual void bind(const backend::Launch& launch, const ModuleMemory& module,
+                    const std::atomic<bool>& stop);
   [[nodiscard]] BlockContext& context() { return context_; }
 
   /// Runs the block at `context().block_index` from its beginning.

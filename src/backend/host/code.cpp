@@ -1,10 +1,19 @@
 #include "backend/host/code.hpp"
 
+#include <algorithm>
+
 namespace heddle::host {
+
+bool only_orders(const ptx::Form& form) {
+  using enum ptx::Modifier;
+  return form.has(commit_group) || form.has(wait_group) || form.has(wait_all) ||
+         form.has(fence_registers) || form.has(async) || form.has(async_generic);
+}
 
 bool Step::polls() const {
   using enum ptx::Modifier;
   if (action == Action::fence) return true;
+  if (action == Action::async) return form.has(test_wait) || form.has(try_wait) || form.has(wait);
   if (action == Action::atomic) return !results.empty();
   return action == Action::load && (is_ordered() || form.has(cv) || form.has(cg));
 }
@@ -29,6 +38,14 @@ bool Step::is_indivisible() const {
   const bool passes_caches = is_ordered() || form.has(cg) || form.has(cv) || form.has(wt);
   return passes_caches && !window && element_count() > 1 &&
          element_count() * size_of(element_type()) <= 16;
+}
+
+bool Code::polls_memory() const {
+  using enum ptx::Modifier;
+  return std::ranges::any_of(steps, [](const Step& step) {
+    return step.polls() && step.action != Action::async && !step.form.has(mbarrier_init) &&
+           !step.form.has(proxy);
+  });
 }
 
 Location Code::location_of(const Step& step) const {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,24 @@ constexpr std::uint32_t window_start = 16 * 1024;
 /// Shared memory that CUDA's own headers use. It lies just before the window's data.
 constexpr std::uint32_t reserved_shared_bytes = 1024;
 
+/// The top four bits of a shared address are 0 in the block's own memory, and else one more than
+/// the rank of the block. A generic address in another block is `remote_base` plus such a one.
+constexpr int block_tag_shift = 28;
+constexpr std::uint32_t most_cluster_blocks = 14;
+constexpr Bits remote_base = Bits{0xff00} << 32;
+
+[[nodiscard]] constexpr Bits block_tag(std::uint32_t rank) {
+  return Bits{rank + 1} << block_tag_shift;
+}
+/// A `tag` of 0 leaves the address as it is.
+[[nodiscard]] constexpr Bits with_tag(Bits address, Bits tag) {
+  return tag == 0 ? address : address % block_tag(0) + tag;
+}
+
+/// Those that PTX can name. Each four warps have another, for `wgmma`.
+constexpr std::uint32_t named_barriers = 16;
+constexpr std::uint32_t barrier_count = named_barriers + 8;
+
 /// Each thread's, in a kernel with recursion or `alloca`.
 constexpr std::uint32_t stack_bytes = 64 * 1024;
 
@@ -42,11 +61,16 @@ struct Query {
     dynamic_shared,  ///< the offset of dynamic shared memory
     grid_workspace,  ///< where a cooperative launch counts its blocks; 0 in any other
     launch_number,
-    shared_bytes,  ///< static and dynamic
+    shared_bytes,   ///< static and dynamic
+    cluster_shape,  ///< along the axis of `special`, which is a `%cluster_nctaid`
   };
   Kind kind = Kind::special;
   ptx::Special special{};
   Window window{};
+
+  [[nodiscard]] int cluster_axis() const {
+    return static_cast<int>(special) - static_cast<int>(ptx::Special::cluster_nctaid_x);
+  }
 };
 
 struct Source {
@@ -67,7 +91,9 @@ enum class Action : std::uint8_t {
   fence,    ///< or a `nanosleep`
   branch,   ///< to `target` if the predicate sources[0] equals `branch_on`
   barrier,  ///< sources: the barrier, the thread count or 0, and a predicate to reduce
-  warp,     ///< sources: three operands, then the mask of members
+  warp,     ///< sources: three operands, the mask of members, and a matrix step's fragments
+  async,    ///< a copy (see `CopySource`), a test or change of an `mbarrier` (sources: its address
+            ///< and a number), a half of `barrier.cluster`, or a step that `only_orders`
   call,     ///< of a `LibraryCall`, with up to four sources and one result
   trap,
   exit,
@@ -89,9 +115,16 @@ enum class Trap : std::uint8_t {
   unknown_function,
   unknown_branch,
   unknown_allocation,
+  bulk_copy,
 };
 
 constexpr std::size_t member_mask_source = 3;
+
+class MatrixOperation;
+
+/// Whether it groups asynchronous operations, waits for such groups, or is a fence between proxies.
+/// Where each operation ends before the next step, these have nothing to do.
+[[nodiscard]] bool only_orders(const ptx::Form& form);
 
 struct Step {
   Action action;
@@ -99,6 +132,7 @@ struct Step {
   std::vector<Register> results;
   std::vector<Source> sources;
   Meaning meaning = nullptr;
+  std::shared_ptr<const MatrixOperation> matrix;  ///< of a warp step on fragments
   Query query;
   std::optional<Window> window;  ///< of an access; none for a generic address
   std::int64_t offset = 0;       ///< added to an access's address
@@ -115,8 +149,14 @@ struct Step {
 
   /// Whether a loop with it may be waiting for another thread's store.
   [[nodiscard]] bool polls() const;
+  [[nodiscard]] bool only_orders() const { return host::only_orders(form); }
   /// Whether this is a fence, or a load or store that other threads may rely on the order of.
   [[nodiscard]] bool is_ordered() const;
+
+  /// Of a barrier step whose first source is `name`.
+  [[nodiscard]] std::size_t barrier_named(Bits name) const {
+    return name % (form.opcode() == ptx::Opcode::wgmma ? barrier_count : named_barriers);
+  }
 
   // Of an access. A `.b128` is two elements.
   [[nodiscard]] ptx::Type element_type() const;
@@ -153,11 +193,15 @@ struct Code {
   std::uint32_t argument_bytes = 0;
   std::vector<Extent> extents;  ///< if its variables are apart
   bool is_debug = false;
-  bool has_routines = false;  ///< functions that are not inlined
+  bool has_routines = false;          ///< functions that are not inlined
+  bool has_remote_addresses = false;  ///< its module can make those of other blocks' shared memory
+  bool spans_cluster = false;         ///< the blocks of a cluster reach, or wait for, one another
 
   std::string file;  ///< of the PTX
   std::map<int, std::string> source_files;
 
+  /// Whether it may wait for something other than the barriers of its own cluster.
+  [[nodiscard]] bool polls_memory() const;
   /// In the user's source where there is line information, else in the PTX.
   [[nodiscard]] Location location_of(const Step& step) const;
 };

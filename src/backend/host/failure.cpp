@@ -12,10 +12,11 @@ namespace {
 
 using Description = std::pair<ErrorCode, std::string>;
 
-Description describe(Trap why, const FailedAssertion& assertion) {
+Description describe(Trap why, const LibraryState& library) {
   switch (why) {
     case Trap::assertion:
-      return {ErrorCode::assertion, fmt::format("failed the assertion `{}`", assertion.text)};
+      return {ErrorCode::assertion,
+              fmt::format("failed the assertion `{}`", library.assertion.text)};
     case Trap::stack_overflow:
       return {ErrorCode::kernel_failed,
               fmt::format("overflowed a thread's stack of {} KiB", stack_bytes / 1024)};
@@ -27,13 +28,15 @@ Description describe(Trap why, const FailedAssertion& assertion) {
     case Trap::unknown_allocation:
       return {ErrorCode::illegal_address,
               "freed an illegal address, which 'malloc' did not give or which was freed before,"};
+    case Trap::bulk_copy:
+      return {ErrorCode::kernel_failed, fmt::format("made a bulk copy {},", library.copy_fault)};
     case Trap::instruction: break;
   }
   return {ErrorCode::trap, "executed a trap"};
 }
 
-Description describe(Outcome outcome, const Step* step, const FailedAssertion& assertion) {
-  if (outcome == Outcome::trapped) return describe(step->trap, assertion);
+Description describe(Outcome outcome, const Step* step, const LibraryState& library) {
+  if (outcome == Outcome::trapped) return describe(step->trap, library);
   if (outcome == Outcome::deadlocked) return {ErrorCode::deadlock, "met a deadlock"};
   return {ErrorCode::illegal_address,
           outcome == Outcome::strayed ? "accessed an illegal address"
@@ -47,7 +50,7 @@ std::string to_string(Dim3 index) { return fmt::format("({}, {}, {})", index.x, 
 void fail_in_block(const Code& code, const backend::Launch& launch, const BlockContext& context,
                    Outcome outcome, Whereabouts place) {
   const FailedAssertion& assertion = context.library->assertion;
-  const auto [error, what] = describe(outcome, place.step, assertion);
+  const auto [error, what] = describe(outcome, place.step, *context.library);
   ErrorDetails details;
   details.location = place.step != nullptr ? code.location_of(*place.step) : Location(code.file);
   if (error == ErrorCode::assertion) {

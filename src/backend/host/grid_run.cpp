@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "backend/host/cluster.hpp"
 #include "backend/host/failure.hpp"
 #include "backend/host/processor.hpp"
 
@@ -37,7 +38,9 @@ struct GridRun::Share {
 GridRun::GridRun(backend::Launch launch, std::shared_ptr<Executable> executable, int threads)
     : launch_(std::move(launch)),
       executable_(std::move(executable)),
-      block_count_(launch_.grid.count()),
+      grid_(executable_->code().spans_cluster ? clusters_of(launch_.grid, launch_.cluster)
+                                              : launch_.grid),
+      block_count_(grid_.count()),
       threads_(threads),
       number_(next_launch_number()) {
   constexpr std::uint64_t workspace_bytes = 64;
@@ -61,7 +64,7 @@ bool GridRun::claim(Share& share) {
           : std::clamp<std::uint64_t>(left / (std::uint64_t{4} * threads_), 1, longest_run);
   const std::uint64_t first = next_block_.fetch_add(length, std::memory_order_relaxed);
   if (first >= block_count_) return false;
-  share.next_index = coordinates_of(first, launch_.grid);
+  share.next_index = coordinates_of(first, grid_);
   share.claimed = std::min(length, block_count_ - first);
   return true;
 }
@@ -80,7 +83,7 @@ void GridRun::run_blocks(Share& share) {
         share.current->context().grid_workspace = workspace_ ? workspace_->address() : 0;
       }
       share.current->context().block_index = share.next_index;
-      advance(share.next_index, launch_.grid);
+      advance(share.next_index, grid_);
       --share.claimed;
       share.outcome = share.current->start();
       resume_next = true;

@@ -36,6 +36,7 @@ class GridRun {
 
   backend::Launch launch_;
   std::shared_ptr<Executable> executable_;
+  Dim3 grid_;  // of clusters, where each runs as one block
   std::uint64_t block_count_;
   int threads_;
   std::uint64_t number_;

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/host/cluster.hpp"
+#include "backend/host/interpreted_cluster.hpp"
 #include "backend/host/library_calls.hpp"
+#include "backend/host/run_in_block.hpp"
 #include "base/rounding.hpp"
 
 namespace heddle::host {
@@ -50,22 +53,6 @@ void store(const Step& step, std::byte* to, std::span<const Bits> registers) {
   copy_whole(to, staging.data(), count * size);
 }
 
-class InterpretedBlock final : public Block {
- public:
-  InterpretedBlock(const Code& code, Dim3 shape)
-      : Block(code, shape), interpreter_(code, shape, context()) {}
-
-  Outcome start() override {
-    interpreter_.reset();
-    return interpreter_.run();
-  }
-  Outcome resume() override { return interpreter_.run(); }
-  [[nodiscard]] Whereabouts whereabouts() const override { return interpreter_.whereabouts(); }
-
- private:
-  Interpreter interpreter_;
-};
-
 class InterpretedKernel final : public Executable {
  public:
   InterpretedKernel(std::shared_ptr<const Code> code, std::shared_ptr<const ModuleMemory> module,
@@ -78,7 +65,8 @@ class InterpretedKernel final : public Executable {
 
  private:
   [[nodiscard]] std::unique_ptr<Block> make_block() const override {
-    return std::make_unique<InterpretedBlock>(code(), shape());
+    if (code().spans_cluster) return make_interpreted_cluster(code(), shape());
+    return std::make_unique<InterpretedBlock>(code(), shape(), code().polls_memory());
   }
 
   std::string reason_;
@@ -92,7 +80,10 @@ Interpreter::Interpreter(const Code& code, Dim3 shape, const BlockContext& conte
       context_(context),
       warp_count_(static_cast<std::uint32_t>(divide_up(shape.count(), warp_size))),
       threads_(std::size_t{warp_count_} * warp_size),
-      registers_(shape.count() * code.register_bits.size()) {}
+      registers_(shape.count() * code.register_bits.size()) {
+  if (std::ranges::any_of(code.steps, [](const Step& step) { return step.matrix != nullptr; }))
+    operands_ = std::make_unique<WarpOperands>();
+}
 
 void Interpreter::clear() {
   std::ranges::fill(threads_, Thread{.state = State::exited});
@@ -120,14 +111,13 @@ Bits Interpreter::source_of(std::uint32_t thread, std::size_t source) {
   return value_of(step_of(thread).sources[source], registers_of(thread));
 }
 
-std::byte* Interpreter::confine(const Step& step, Bits address) const {
-  address += step.offset;
-  if (!step.window) return context_.confine(address);
-  const auto window = static_cast<std::size_t>(*step.window);
-  address &= low_bits(32);
-  return reinterpret_cast<std::byte*>(address <= context_.window_limit[window]
-                                          ? address + context_.window_base[window]
-                                          : context_.trap_address);
+bool Interpreter::run_async(const Step& step, std::uint32_t thread) {
+  std::array<Bits, WarpOperands::most_rows> sources{};
+  for (std::size_t i = 0; i < step.sources.size(); ++i) sources[i] = source_of(thread, i);
+  const std::optional<Bits> result =
+      run_async_step(step, context_, thread, std::span(sources).first(step.sources.size()));
+  if (result && !step.results.empty()) registers_of(thread)[step.results[0]] = *result;
+  return result.has_value();
 }
 
 std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
@@ -139,6 +129,7 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
     std::array<Bits, 5> in{};
     for (std::size_t i = 0; i < std::min(step.sources.size(), in.size()); ++i)
       in[i] = value_of(step.sources[i], registers);
+    const auto place = [&] { return context_.locate(step.window, in[0] + step.offset); };
     const bool ordered = step.action != Action::compute && step.is_ordered();
     if (ordered) std::atomic_thread_fence(std::memory_order_seq_cst);
 
@@ -149,12 +140,12 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
       case Action::query:
         registers[step.results[0]] = answer(step.query, code_, shape_, context_, index);
         break;
-      case Action::load: load(step, confine(step, in[0]), registers); break;
-      case Action::store: store(step, confine(step, in[0]), registers); break;
+      case Action::load: load(step, place(), registers); break;
+      case Action::store: store(step, place(), registers); break;
       case Action::atomic: {
         if ((in[0] + step.offset) % size_of(step.form.type()) != 0) return Outcome::misaligned;
         AtomicValues values = {in[1], in[2], in[3], in[4]};
-        update_atomically(step.form, confine(step, in[0]), values);
+        update_atomically(step.form, place(), values);
         for (std::size_t i = 0; i < step.results.size(); ++i)
           registers[step.results[i]] = values[i];
         break;
@@ -162,6 +153,9 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
       case Action::call:
         registers[step.results[0]] =
             call_library(step.callee, context_, {in[0], in[1], in[2], in[3]});
+        break;
+      case Action::async:
+        if (!run_async(step, index)) return Outcome::trapped;
         break;
       case Action::fence: break;
       case Action::branch:
@@ -174,13 +168,28 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
       case Action::barrier: thread.state = State::at_barrier; return std::nullopt;
       case Action::warp: thread.state = State::at_warp_step; return std::nullopt;
       case Action::trap: return Outcome::trapped;
-      case Action::exit: thread.state = State::exited; return std::nullopt;
+      case Action::exit:
+        thread.state = State::exited;
+        if (context_.cluster_barrier != nullptr)
+          context_.cluster_barrier->exit(context_.first_cluster_thread + index);
+        return std::nullopt;
     }
     ++thread.step;
     if (ordered) std::atomic_thread_fence(std::memory_order_seq_cst);
     // The other lanes get their turn, which also keeps a warp in step through volatile memory.
     if (ordered || (step.action != Action::compute && step.polls())) return std::nullopt;
   }
+}
+
+Outcome InterpretedBlock::start() {
+  reset();
+  return resume();
+}
+
+Outcome InterpretedBlock::resume() {
+  Outcome outcome = interpreter_.run();
+  while (outcome == Outcome::yielded && !may_wait_) outcome = interpreter_.run();
+  return outcome;
 }
 
 std::shared_ptr<Executable> make_interpreted(std::shared_ptr<const Code> code,

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backend/host/block.hpp"
-#include "backend/host/meaning_warp.hpp"
+#include "backend/host/matrix_operation.hpp"
 
 namespace heddle::host {
 
@@ -43,7 +43,8 @@ class Interpreter {
   // interpreter.cpp
   /// Until the thread waits, exits or lets others have a turn; a value only if the block must end.
   std::optional<Outcome> run_thread(std::uint32_t index);
-  [[nodiscard]] std::byte* confine(const Step& step, Bits address) const;
+  /// Whether it has not trapped.
+  bool run_async(const Step& step, std::uint32_t thread);
   [[nodiscard]] std::span<Bits> registers_of(std::uint32_t thread);
   [[nodiscard]] Bits source_of(std::uint32_t thread, std::size_t source);
 
@@ -54,6 +55,7 @@ class Interpreter {
   std::optional<Outcome> run_warp(std::uint32_t warp);
   void complete_warp_steps(std::uint32_t warp, bool last_chance);
   void complete_warp_step(std::uint32_t warp, Lanes lanes);
+  void complete_matrix_step(std::uint32_t warp, Lanes lanes);
   void arrive_at_barrier(std::uint32_t warp);
   void release_barriers();
   void release(Barrier& barrier);
@@ -64,8 +66,25 @@ class Interpreter {
   std::uint32_t warp_count_;
   std::vector<Thread> threads_;  // whole warps
   std::vector<Bits> registers_;
-  std::array<Barrier, 16> barriers_;
+  std::array<Barrier, barrier_count> barriers_;
+  std::unique_ptr<WarpOperands> operands_;  // if it has matrix steps
   std::uint32_t current_ = 0;
+};
+
+class InterpretedBlock final : public Block {
+ public:
+  /// One that `may_wait` for other blocks yields now and then.
+  InterpretedBlock(const Code& code, Dim3 shape, bool may_wait)
+      : Block(code, shape), interpreter_(code, shape, context()), may_wait_(may_wait) {}
+
+  void reset() { interpreter_.reset(); }
+  Outcome start() override;
+  Outcome resume() override;
+  [[nodiscard]] Whereabouts whereabouts() const override { return interpreter_.whereabouts(); }
+
+ private:
+  Interpreter interpreter_;
+  bool may_wait_;
 };
 
 /// A kernel that runs in the interpreter alone.

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backend/host/interpreter.hpp"
+#include "backend/host/run_in_block.hpp"
 
 namespace heddle::host {
 namespace {
@@ -85,7 +86,38 @@ void Interpreter::complete_warp_steps(std::uint32_t warp, bool last_chance) {
   }
 }
 
+void Interpreter::complete_matrix_step(std::uint32_t warp, Lanes lanes) {
+  current_ = warp * warp_size + std::countr_zero(lanes);
+  const Step& step = step_of(current_);
+  const int width = step.matrix->tiles_in_a_register();
+  WarpOperands& operands = *operands_;
+  for_each_thread(warp, lanes, [&](std::uint32_t thread) {
+    const auto lane = static_cast<int>(thread % warp_size);
+    const std::span<const Bits> registers = registers_of(thread);
+    const std::vector<Source>& sources = step_of(thread).sources;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const Bits value = sources[i].is_register ? registers[sources[i].reg()] : sources[i].value;
+      if (i < first_fragment_source) {
+        operands.rows[i][lane] = value;
+      } else {
+        set_lane(&operands.in[(i - first_fragment_source) * width], width, lane, value);
+      }
+    }
+  });
+  run_matrix_step(step, context_, warp, operands);
+  for_each_thread(warp, lanes, [&](std::uint32_t thread) {
+    const std::span<Bits> registers = registers_of(thread);
+    const std::vector<Register>& results = step_of(thread).results;
+    for (std::size_t i = 0; i < results.size(); ++i)
+      registers[results[i]] =
+          get_lane(&operands.out[i * width], width, static_cast<int>(thread % warp_size));
+    threads_[thread] = {.step = threads_[thread].step + 1};
+  });
+}
+
 void Interpreter::complete_warp_step(std::uint32_t warp, Lanes lanes) {
+  if (step_of(warp * warp_size + std::countr_zero(lanes)).matrix)
+    return complete_matrix_step(warp, lanes);
   WarpExchange exchange{};
   for_each_thread(warp, lanes, [&](std::uint32_t thread) {
     for (std::size_t i = 0; i < exchange.sources.size(); ++i) {
@@ -106,7 +138,7 @@ void Interpreter::arrive_at_barrier(std::uint32_t warp) {
   const Lanes lanes = lanes_in(warp, State::at_barrier);
   if (lanes == 0 || lanes != live_lanes(warp)) return;
   const std::uint32_t first = warp * warp_size + std::countr_zero(lanes);
-  Barrier& barrier = barriers_[source_of(first, 0) % barriers_.size()];
+  Barrier& barrier = barriers_[step_of(first).barrier_named(source_of(first, 0))];
   barrier.expected_threads = static_cast<std::uint32_t>(source_of(first, 1));
   ++barrier.warps;
   for_each_thread(warp, lanes, [&](std::uint32_t thread) {

@@ -62,6 +62,7 @@ LinkedModule::LinkedModule(std::string_view text, std::string file, Packing pack
     for (const ptx::Statement& statement : function.body) {
       const auto* instruction = std::get_if<ptx::Instruction>(&statement);
       if (instruction == nullptr || instruction->form.opcode() == ptx::Opcode::call) continue;
+      if (instruction->form.opcode() == ptx::Opcode::mapa) has_remote_addresses_ = true;
       for (const ptx::Operand& operand : instruction->operands) {
         if (const auto* symbol = std::get_if<ptx::Symbol>(&operand)) note_address(symbol->name);
       }

@@ -32,6 +32,8 @@ class LinkedModule {
   [[nodiscard]] const std::string& file() const { return file_; }
   [[nodiscard]] const ptx::Module& module() const { return parsed_.module; }
   [[nodiscard]] bool is_debug() const { return parsed_.is_debug; }
+  /// Whether it has a `mapa`.
+  [[nodiscard]] bool has_remote_addresses() const { return has_remote_addresses_; }
   [[nodiscard]] Packing packing() const { return packing_; }
   [[nodiscard]] const ModuleLayout& layout() const { return layout_; }
   /// Why the function could not be read; null if it could.
@@ -63,6 +65,7 @@ class LinkedModule {
   std::unordered_map<std::string_view, const ptx::Variable*> variables_;
   std::vector<const ptx::Function*> addressed_;  // in the order of their places
   ModuleLayout layout_;
+  bool has_remote_addresses_ = false;
 };
 
 /// The number as a value of `type`.

@@ -34,7 +34,9 @@ void drop_unread_atomic_results(Code& code) {
 std::uint64_t KernelState::set_apart(const ptx::Variable& variable, Window window,
                                      std::uint64_t offset) {
   // The rest stay in slot 0, where they are checked as one.
-  const std::uint32_t most_slots = window == Window::local ? 256 : 4000;
+  const std::uint32_t most_slots = window == Window::param   ? 4000
+                                   : window == Window::local ? 256
+                                                             : 250;
   std::uint32_t& slot = slots[static_cast<std::size_t>(window)];
   if (module.packing() == Packing::dense || slot == most_slots) return offset;
   ++slot;
@@ -58,6 +60,7 @@ Code lower(const LinkedModule& module, std::string_view name) {
   Code code{.name = kernel.name,
             .argument_bytes = static_cast<std::uint32_t>(signature.argument_bytes),
             .is_debug = module.is_debug(),
+            .has_remote_addresses = module.has_remote_addresses(),
             .file = module.file(),
             .source_files = module.module().files};
   CallGraph calls(module, kernel);

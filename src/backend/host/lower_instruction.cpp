@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include "backend/host/expand.hpp"
+#include "backend/host/lower_address.hpp"
+#include "backend/host/lower_async.hpp"
+#include "backend/host/lower_matrix.hpp"
 #include "backend/host/lower_special.hpp"
 
 namespace heddle::host {
@@ -12,16 +15,6 @@ using ptx::Modifier;
 using ptx::Opcode;
 using ptx::Type;
 using Target = Operands::Target;
-
-std::optional<Window> window_of(ptx::Space space) {
-  switch (space) {
-    case ptx::Space::shared: return Window::shared;
-    case ptx::Space::local: return Window::local;
-    case ptx::Space::constant: return Window::constant;
-    case ptx::Space::param: return Window::param;
-    default: return std::nullopt;
-  }
-}
 
 class InstructionLowering {
  public:
@@ -33,8 +26,6 @@ class InstructionLowering {
         out_(out) {}
 
   void run() {
-    if (form_.opcode() > Opcode::elect && form_.opcode() < Opcode::vadd)
-      out_.refuse(ErrorCode::unsupported, "uses '" + form_.to_string() + "', which needs a GPU");
     if (is_expanded(form_)) {
       return operands_.write_results(
           expand(instruction_, operands_.inputs(), bindings_.carry(), out_));
@@ -57,15 +48,42 @@ class InstructionLowering {
       case Opcode::redux:
       case Opcode::activemask: return lower_warp();
       case Opcode::elect: return lower_election();
+      case Opcode::mapa:
+      case Opcode::getctarank: return lower_cluster_address(form_, operands_, out_);
+      case Opcode::wmma_load:
+      case Opcode::wmma_store:
+      case Opcode::wmma_mma:
+      case Opcode::mma:
+      case Opcode::wgmma_mma:
+      case Opcode::ldmatrix:
+      case Opcode::stmatrix:
+      case Opcode::movmatrix: return lower_matrix(form_, operands_, out_);
+      case Opcode::barrier_cluster:
+      case Opcode::wgmma:
+      case Opcode::cp_async:
+      case Opcode::cp_async_arrive:
+      case Opcode::cp_bulk:
+      case Opcode::cp_reduce:
+      case Opcode::cp_tensor:
+      case Opcode::cp_reduce_tensor:
+      case Opcode::st_async:
+      case Opcode::red_async:
+      case Opcode::mbarrier:
+      case Opcode::tensormap_replace:
+      case Opcode::tensormap_copy: return lower_async(form_, operands_, out_);
       case Opcode::nanosleep:
       case Opcode::membar:
-      case Opcode::fence: return operands_.finish(Action::fence, {});
+      case Opcode::fence:
+        return operands_.finish(only_orders(form_) ? Action::async : Action::fence, {});
       case Opcode::brkpt:
       case Opcode::trap: return out_.trap(Trap::instruction);
       case Opcode::exit: return operands_.finish(Action::exit, {});
       case Opcode::createpolicy: return operands_.write_results({Source::constant(0)});
       case Opcode::prefetch:
       case Opcode::prefetchu:
+      case Opcode::cp_prefetch:
+      case Opcode::cp_prefetch_tensor:
+      case Opcode::setmaxnreg:
       case Opcode::applypriority:
       case Opcode::discard:
       case Opcode::pmevent:
@@ -116,31 +134,21 @@ class InstructionLowering {
 
   void lower_address_conversion() {
     Source address = operands_.inputs()[0];
-    if (const std::optional<Window> window = window_of(form_.space())) {
-      const Source base = out_.query({.kind = Query::Kind::window_base, .window = *window}, 64);
-      address = out_.compute(form_.has(Modifier::to) ? "sub.u64" : "add.u64", {address, base});
-    }
+    if (const std::optional<Window> window = window_of(form_.space()))
+      address = (form_.has(Modifier::to) ? from_generic : to_generic)(*window, address, out_);
     operands_.write_results({address});
-  }
-
-  Source is_in(Window window, Source address) {
-    const Bits before = window == Window::shared ? reserved_shared_bytes : 0;
-    const Source base = out_.query({.kind = Query::Kind::window_base, .window = window}, 64);
-    const Source size = out_.query({.kind = Query::Kind::window_size, .window = window}, 64);
-    const Source start = out_.compute("add.u64", {base, Source::constant(window_start - before)});
-    return out_.compute("setp.lt.u64", {out_.compute("sub.u64", {address, start}),
-                                        out_.compute("add.u64", {size, Source::constant(before)})});
   }
 
   void lower_space_test() {
     const Source address = operands_.inputs()[0];
-    if (const std::optional<Window> window = window_of(form_.space()))
-      return operands_.write_results({is_in(*window, address)});
-    Source elsewhere = Source::constant(0);
-    for (const Window window : {Window::shared, Window::local, Window::constant}) {
-      elsewhere = out_.compute("or.pred", {elsewhere, is_in(window, address)});
+    const std::optional<Window> own = window_of(form_.space());
+    Source inside = !own || form_.has(Modifier::shared_cluster) ? is_remote(address, out_)
+                                                                : Source::constant(0);
+    for (const Window window : {Window::shared, Window::local, Window::constant, Window::param}) {
+      if (own ? window == own : window != Window::param)
+        inside = out_.compute("or.pred", {inside, is_in(window, address, out_)});
     }
-    operands_.write_results({out_.compute("not.pred", {elsewhere})});
+    operands_.write_results({own ? inside : out_.compute("not.pred", {inside})});
   }
 
   /// Element by element, so that each can be given a register.
@@ -179,7 +187,7 @@ class InstructionLowering {
     if (window == Window::shared) return add_in_shared();
     if (window) return operands_.finish(Action::atomic, sources, window, offset);
     const Source address = out_.compute("add.u64", {sources[0], Source::constant(offset)});
-    const std::uint32_t to_shared = out_.branch(is_in(Window::shared, address));
+    const std::uint32_t to_shared = out_.branch(is_in(Window::shared, address, out_));
     operands_.finish(Action::atomic, sources, window, offset);
     const std::uint32_t past = out_.branch();
     out_.land(to_shared);

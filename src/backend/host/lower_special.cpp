@@ -20,16 +20,41 @@ Source shared_bytes(std::uint32_t extra, StepWriter& out) {
   return out.compute("and.b32", {over, Source::constant(low_bits(32) - (unit - 1))});
 }
 
+Source read_cluster_special(Special special, StepWriter& out) {
+  using enum Special;
+  const auto along = [&](Special x, int axis) {
+    return static_cast<Special>(static_cast<int>(x) + axis);
+  };
+  const auto read = [&](Special x, int axis) { return read_special(along(x, axis), out); };
+  if (special == is_explicit_cluster)
+    return out.compute("setp.gt.u32", {read_special(cluster_nctarank, out), Source::constant(1)});
+  if (special == cluster_nctarank) {
+    const Source plane =
+        out.compute("mul.lo.u32", {read(cluster_nctaid_x, 0), read(cluster_nctaid_x, 1)});
+    return out.compute("mul.lo.u32", {plane, read(cluster_nctaid_x, 2)});
+  }
+  if (special == cluster_ctarank) {
+    Source rank = read(cluster_ctaid_x, 2);
+    for (const int axis : {1, 0})
+      rank = out.compute("mad.lo.u32",
+                         {rank, read(cluster_nctaid_x, axis), read(cluster_ctaid_x, axis)});
+    return rank;
+  }
+  const int axis = (static_cast<int>(special) - static_cast<int>(clusterid_x)) % 3;
+  const Source extent =
+      out.query({.kind = Query::Kind::cluster_shape, .special = along(cluster_nctaid_x, axis)}, 32);
+  if (special >= cluster_nctaid_x) return extent;
+  if (special >= cluster_ctaid_x) return out.compute("rem.u32", {read(ctaid_x, axis), extent});
+  return out.compute("div.u32", {read(special >= nclusterid_x ? nctaid_x : ctaid_x, axis), extent});
+}
+
 }  // namespace
 
 Source read_special(Special special, StepWriter& out) {
   using enum Special;
   if (special <= globaltimer) return out.query({.special = special}, bits_of(special));
-  // Each block is a cluster of its own.
-  if (special >= clusterid_x && special <= nclusterid_z) {
-    const int place = static_cast<int>(special) - static_cast<int>(clusterid_x);
-    return read_special(static_cast<Special>(static_cast<int>(ctaid_x) + place), out);
-  }
+  if (special >= is_explicit_cluster && special <= cluster_nctarank)
+    return read_cluster_special(special, out);
   switch (special) {
     case clock_hi: return word_of(read_special(clock64, out), true, out);
     case globaltimer_lo:
@@ -47,11 +72,7 @@ Source read_special(Special special, StepWriter& out) {
     case reserved_smem_offset_end: return Source::constant(window_start);
     case reserved_smem_offset_cap: return Source::constant(reserved_shared_bytes);
     case nwarpid: return Source::constant(64);
-    case nsmid:
-    case cluster_nctaid_x:
-    case cluster_nctaid_y:
-    case cluster_nctaid_z:
-    case cluster_nctarank: return Source::constant(1);
+    case nsmid: return Source::constant(1);
     default: return Source::constant(0);
   }
 }

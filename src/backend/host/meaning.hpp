@@ -32,6 +32,8 @@ void update_atomically(const ptx::Form& form, void* address, AtomicValues& value
 [[nodiscard]] bool rounds_to_integer(const ptx::Form& form);
 /// That of one element, for a packed pair.
 [[nodiscard]] FloatFormat format_of(ptx::Type type);
+/// One byte of an `.e4m3x2` or an `.e5m2x2`.
+[[nodiscard]] double decode_quarter(ptx::Type type, Bits bits);
 
 [[nodiscard]] constexpr Bits low_bits(int count) {
   return count >= 64 ? ~Bits{0} : (Bits{1} << count) - 1;

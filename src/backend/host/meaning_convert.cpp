@@ -88,14 +88,6 @@ constexpr FloatFormat e4m3_format{4, 3};
 constexpr FloatFormat e5m2_format{5, 2};
 constexpr Bits e4m3_doubling = Bits{1} << e4m3_format.fraction_bits;
 
-double decode_quarter(Type type, Bits bits) {
-  if (type == Type::e5m2x2) return e5m2_format.decode(bits);
-  const Bits magnitude = bits & e4m3_format.canonical_nan();
-  if (magnitude < e4m3_format.infinity() || magnitude == e4m3_format.canonical_nan())
-    return e4m3_format.decode(bits);
-  return 2 * e4m3_format.decode(bits - e4m3_doubling);
-}
-
 /// To nearest, and never beyond the largest finite number.
 Bits encode_quarter(const Form& form, double value) {
   if (form.has(Modifier::relu) && std::signbit(value) && !std::isnan(value)) return 0;
@@ -106,6 +98,14 @@ Bits encode_quarter(const Form& form, double value) {
 }
 
 }  // namespace
+
+double decode_quarter(Type type, Bits bits) {
+  if (type == Type::e5m2x2) return e5m2_format.decode(bits);
+  const Bits magnitude = bits & e4m3_format.canonical_nan();
+  if (magnitude < e4m3_format.infinity() || magnitude == e4m3_format.canonical_nan())
+    return e4m3_format.decode(bits);
+  return 2 * e4m3_format.decode(bits - e4m3_doubling);
+}
 
 Bits convert(const Form& form, Bits a, Bits b, Bits, Bits) {
   const Type from = form.second_type();

@@ -40,6 +40,12 @@ const ptx::Address& Operands::address() const {
 Type Operands::element_type(std::size_t index) const {
   const Type type = roles_[index]->type_in(form_);
   const auto* group = std::get_if<ptx::Group>(&operands_[index]);
+  // A descriptor may stand for a fragment, and a predicate for a length.
+  if (group == nullptr && roles_[index]->kind == ptx::Role::Kind::fragment) return Type::b64;
+  const auto* reg = std::get_if<ptx::Register>(&operands_[index]);
+  if (roles_[index]->may_be_predicate && reg != nullptr &&
+      out_.bits_of(bindings_.register_for(*reg, 0)) == 1)
+    return Type::pred;
   if (group == nullptr || !roles_[index]->may_pack) return type;
   return type_of(ptx::TypeKind::bits, bits_of(type) / static_cast<int>(group->elements.size()));
 }
@@ -62,6 +68,17 @@ Source Operands::read(const Operand& operand, Type type) {
   return address_of(bindings_.placement_of(symbol.name), symbol.offset, bits, out_);
 }
 
+std::vector<Source> Operands::input(std::size_t index) {
+  std::vector<Source> sources;
+  const Type type = element_type(index);
+  for (const Operand& element : elements_of(operands_[index])) {
+    sources.push_back(read(element, type == Type::b128 ? Type::b64 : type));
+    if (type == Type::b128)
+      sources.push_back(Source::of(bindings_.register_for(std::get<ptx::Register>(element), 1)));
+  }
+  return sources;
+}
+
 std::vector<Source> Operands::inputs() {
   std::vector<Source> sources;
   for (std::size_t i = 0; i < operands_.size(); ++i) {
@@ -71,12 +88,7 @@ std::vector<Source> Operands::inputs() {
         role.presence == ptx::Role::Presence::with_cache_hint) {
       continue;
     }
-    const Type type = element_type(i);
-    for (const Operand& element : elements_of(operands_[i])) {
-      sources.push_back(read(element, type == Type::b128 ? Type::b64 : type));
-      if (type == Type::b128)
-        sources.push_back(Source::of(bindings_.register_for(std::get<ptx::Register>(element), 1)));
-    }
+    std::ranges::copy(input(i), std::back_inserter(sources));
   }
   return sources;
 }

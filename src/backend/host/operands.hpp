@@ -29,11 +29,18 @@ class Operands {
   Operands(const ptx::Instruction& instruction, Bindings& bindings, StepWriter& out);
 
   [[nodiscard]] const ptx::Operand& operator[](std::size_t index) const { return operands_[index]; }
+  [[nodiscard]] std::size_t size() const { return operands_.size(); }
+  /// None for a global variable.
+  [[nodiscard]] std::optional<Window> window_of(const ptx::Symbol& symbol) {
+    return bindings_.placement_of(symbol.name).window;
+  }
   /// The one that is in brackets.
   [[nodiscard]] const ptx::Address& address() const;
 
   /// One value, of at most 64 bits.
   [[nodiscard]] Source read(const ptx::Operand& operand, ptx::Type type);
+  /// The values of one operand.
+  [[nodiscard]] std::vector<Source> input(std::size_t index);
   /// Every value that the instruction reads, apart from an address and a cache policy.
   [[nodiscard]] std::vector<Source> inputs();
   [[nodiscard]] std::vector<Target> targets();

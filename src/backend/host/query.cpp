@@ -45,6 +45,7 @@ Bits answer(const Query& query, const Code& code, Dim3 shape, const BlockContext
     case Query::Kind::dynamic_shared: return window_start + code.static_shared_bytes;
     case Query::Kind::grid_workspace: return context.grid_workspace;
     case Query::Kind::launch_number: return context.launch_number;
+    case Query::Kind::cluster_shape: return component(context.cluster, query.cluster_axis());
     case Query::Kind::special: break;
   }
   return special_for(query.special, shape, context, thread);

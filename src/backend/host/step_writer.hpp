@@ -24,6 +24,7 @@ class StepWriter {
   [[noreturn]] void refuse(ErrorCode code, const std::string& cause,
                            ErrorDetails details = {}) const;
 
+  [[nodiscard]] Code& code() { return code_; }
   [[nodiscard]] std::uint32_t next_index() const;
   [[nodiscard]] Step& at(std::uint32_t index) { return code_.steps[index]; }
   [[nodiscard]] Register make_register(int bits);
