@@ -38,7 +38,13 @@ class Kernel:
         scratch = max(self.scratch * grid[0] * grid[1] * blocks, 1)
         command = ["heddle", "run", "kernel.ptx", "--timeout", "100"]
         command += ["--grid", f"{grid[0] * blocks},{grid[1]}", "--block", str(32 * self.warps)]
-        command += ["--shared", str(self.shared), *arguments, f"out:scratch.npy:u8:{scratch}", "null"]
+        command += [
+            "--shared",
+            str(self.shared),
+            *arguments,
+            f"out:scratch.npy:u8:{scratch}",
+            "null",
+        ]
         results = []
         for device in (["cpu"], ["cpu", "--interpret"], ["check"]):
             done = subprocess.run([*command, "--device", *device], capture_output=True, text=True)
@@ -153,7 +159,7 @@ def test_matmul(
         ("fp16", (64, 32, 32), True, 4, 1, "m64n32k16"),
         ("fp16", (64, 16, 16), False, 4, 1, "m64n16k16"),
         ("fp16", (128, 128, 64), False, 4, 1, "setmaxnreg"),
-        ("fp16", (128, 128, 64), False, 4, 2, "barrier.cluster"),
+        ("fp16", (128, 128, 64), False, 4, 2, "%cluster_ctarank"),
     ],
 )
 def test_matmul_by_tensor_maps(

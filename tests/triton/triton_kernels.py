@@ -9,11 +9,10 @@ usage: triton_kernels.py REQUEST_AS_JSON
 import json
 import sys
 
+import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
-
-import triton
 
 
 @triton.jit
