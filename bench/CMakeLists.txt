@@ -23,6 +23,8 @@ add_executable(bench_check check_cost.cpp)
 target_link_libraries(bench_check PRIVATE heddle)
 heddle_strict(bench_check)
 
+add_subdirectory(library)
+
 if(OpenCL_FOUND AND HEDDLE_OPENCL_HPP_DIR)
   add_executable(bench_opencl opencl_side.cpp)
   target_include_directories(bench_opencl SYSTEM PRIVATE ${HEDDLE_OPENCL_HPP_DIR})

@@ -4,7 +4,7 @@
 # By Debian's names. `libllvm` stands for any version that the cpu device can load.
 build_packages=(g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libstb-dev
   libxxhash-dev ccache libllvm)
-test_packages=(libgtest-dev libgmock-dev)
+test_packages=(libgtest-dev libgmock-dev libopenblas-dev libfftw3-dev)
 opencl_packages=(ocl-icd-opencl-dev opencl-clhpp-headers)
 format_packages=(git clang-format-19 python3-venv)
 
@@ -43,6 +43,8 @@ is_present() {
     libxxhash-dev) has_header xxhash.h ;;
     libgtest-dev) has_header gtest/gtest.h ;;
     libgmock-dev) has_header gmock/gmock.h ;;
+    libopenblas-dev) has_header openblas_config.h || has_header openblas/openblas_config.h ;;
+    libfftw3-dev) has_header fftw3.h ;;
     ocl-icd-opencl-dev) [[ $("${CXX:-c++}" -print-file-name=libOpenCL.so 2>/dev/null) == /* ]] ;;
     opencl-clhpp-headers) has_header CL/opencl.hpp ;;
     *) has_program "$1" ;;

@@ -1,0 +1,100 @@
+// The kernel library on `cpu`, beside OpenBLAS, FFTW and a plain copy.
+
+#include <fmt/core.h>
+
+#include "command_line.hpp"
+#include "cpu_peers.hpp"
+#include "heddle/ops/operation.hpp"
+
+namespace heddle::bench {
+namespace {
+
+constexpr std::size_t count = 1 << 24;
+
+/// The peers have finished when they return, so Heddle waits after each call too.
+Contest contest_of(const Stream& stream, Contender heddle, const TableOptions& options) {
+  heddle.run = [stream, queue = heddle.run] {
+    queue();
+    stream.synchronize();
+  };
+  std::vector<Contender> peers;
+  if (!options.is_alone) peers = cpu_peers(stream, heddle.problem);
+  return {std::move(heddle), std::move(peers)};
+}
+
+Contest small_gemm(const Stream& stream, const TableOptions& options) {
+  const GemmSize size = {64, 48, 32};
+  Contender heddle = dispatching(stream, gemm_problem(stream, size, ElementType::f32), options);
+  const ops::Call call = ops::find("gemm")
+                             .specialise({{"dtype", "f32"},
+                                          {"m", size.m},
+                                          {"n", size.n},
+                                          {"k", size.k},
+                                          {"alpha", 1.0},
+                                          {"beta", 0.0}})
+                             .bind(stream.device(), heddle.problem.arguments);
+  heddle.run = [=] { call.dispatch(stream); };
+  Contest contest = contest_of(stream, heddle, options);
+  contest.calls_per_sample = 1000;
+  return contest;
+}
+
+std::vector<Row> rows(const Stream& stream, const TableOptions& options) {
+  std::vector<Row> rows;
+  const auto add = [&](const std::string& name, const std::string& title,
+                       std::optional<double> target, auto make_problem, auto... values) {
+    rows.push_back({name, title, target, [=, &options] {
+                      const Problem problem = make_problem(stream, values...);
+                      return contest_of(stream, dispatching(stream, problem, options), options);
+                    }});
+  };
+  using enum ElementType;
+  add("sgemm_1024", "SGEMM 1024³", 0.8, gemm_problem, GemmSize{1024, 1024, 1024}, f32);
+  add("sgemm_oblong", "SGEMM 1024×768×512", 0.8, gemm_problem, GemmSize{1024, 768, 512}, f32);
+  add("sgemm_256", "SGEMM 256³", {}, gemm_problem, GemmSize{256, 256, 256}, f32);
+  rows.push_back({"sgemm_small", "SGEMM 64×48×32, specialised and bound", {}, [=, &options] {
+                    return small_gemm(stream, options);
+                  }});
+  add("dgemm_1024", "DGEMM 1024³", {}, gemm_problem, GemmSize{1024, 1024, 1024}, f64);
+  add("axpy", "AXPY, 2²⁴", 0.9, axpy_problem, count);
+  add("sum", "sum, 2²⁴", 0.9, reduction_problem, "sum", count);
+  add("relu", "relu, 2²⁴", 0.8, activation_problem, "relu", count);
+  for (const std::string name : {"sigmoid", "tanh", "gelu"}) {
+    add(name, name + ", 2²⁴", 0.5, activation_problem, name, count);
+  }
+  add("softmax_1024", "softmax, 16384×1024", 0.5, softmax_problem, 16384, 1024);
+  add("softmax_4096", "softmax, 4096×4096", 0.5, softmax_problem, 4096, 4096);
+  for (const std::string kind : {"max", "avg"}) {
+    const std::string name = kind + "_pool2d";
+    add("pool_2x2_" + kind, name + " 2×2, stride 2, 2²⁴", 0.8, pooling_problem, name, 256,
+        Window{2, 2, 0});
+    add("pool_3x3_" + kind, name + " 3×3, stride 2, padding 1, 2²⁴", 0.8, pooling_problem, name,
+        256, Window{3, 2, 1});
+  }
+  add("fft_256", "FFT, 4096 of length 256", 0.5, fft_problem, 4096, 256);
+  add("fft_4096", "FFT, 256 of length 4096", 0.5, fft_problem, 256, 4096);
+  add("fft_long", "FFT, one of length 2²⁰", {}, fft_problem, 1, 1 << 20);
+  return rows;
+}
+
+Table measure(std::span<const Row> rows, const TableOptions& options) {
+  const DeviceInfo device = Device::named("cpu").info();
+  fmt::print("{}, {} threads.\n{}\n\n", device.name, device.processors,
+             start_cpu_peers(device.processors));
+  return print_table(rows, options, host_milliseconds);
+}
+
+}  // namespace
+}  // namespace heddle::bench
+
+int main(int argc, char** argv) {
+  using namespace heddle::bench;
+  return run_program(
+      {.summary = "Times the kernel library on cpu beside its peers, and checks every result.",
+       .rows =
+           [](const TableOptions& options) {
+             return rows(heddle::Stream(heddle::Device::named("cpu")), options);
+           },
+       .measure = measure},
+      argc, argv);
+}
