@@ -9,7 +9,7 @@
 
 namespace heddle::bench {
 
-/// A new buffer of f32, f64 or bf16, with the numbers rounded to that type.
+/// A new buffer, with the numbers rounded to that type.
 [[nodiscard]] AnyView upload(const Stream& stream, std::span<const double> numbers,
                              ElementType type, const Shape& shape);
 

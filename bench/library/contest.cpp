@@ -47,7 +47,8 @@ std::vector<Score> hold(const Contest& contest, int rounds, const Stopwatch& sto
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t turn = 0; turn < sides.size(); ++turn) {
       const std::size_t i = (round + turn) % sides.size();
-      take_turn(sides[i], contest.calls_per_sample, stopwatch, times[i]);
+      take_turn(sides[i], contest.calls_per_sample,
+                contest.stopwatch ? contest.stopwatch : stopwatch, times[i]);
     }
   }
 

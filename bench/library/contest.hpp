@@ -2,6 +2,7 @@
 
 // Heddle and its peers take turns at one piece of work, and every timed result is checked.
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -16,21 +17,25 @@ struct Contender {
   std::function<void()> run;
 };
 
+/// Gives the milliseconds that some work takes.
+using Stopwatch = std::function<double(const std::function<void()>&)>;
+
 struct Contest {
   Contender heddle;
   std::vector<Contender> peers;
   int calls_per_sample = 1;  ///< more where one is too short for the clock
+  std::string variant;
+  Stopwatch stopwatch;  ///< in place of the table's
 };
-
-/// Gives the milliseconds that some work takes.
-using Stopwatch = std::function<double(const std::function<void()>&)>;
 
 struct Score {
   std::string name;
   double milliseconds = 0;  ///< the median, of one call
   Work work;
 
-  [[nodiscard]] double per_second() const { return work.amount / milliseconds * 1e3; }
+  [[nodiscard]] double per_second() const {
+    return std::max(work.amount, 1.0) / milliseconds * 1e3;
+  }
 };
 
 /// Heddle's score, and then the peers', the fastest first. A wrong result throws.

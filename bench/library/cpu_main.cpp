@@ -4,7 +4,6 @@
 
 #include "command_line.hpp"
 #include "cpu_peers.hpp"
-#include "heddle/ops/operation.hpp"
 
 namespace heddle::bench {
 namespace {
@@ -12,31 +11,27 @@ namespace {
 constexpr std::size_t count = 1 << 24;
 
 /// The peers have finished when they return, so Heddle waits after each call too.
-Contest contest_of(const Stream& stream, Contender heddle, const TableOptions& options) {
-  heddle.run = [stream, queue = heddle.run] {
+Contest with_peers(const Stream& stream, Contest contest, const TableOptions& options) {
+  contest.heddle.run = [stream, queue = contest.heddle.run] {
     queue();
     stream.synchronize();
   };
-  std::vector<Contender> peers;
-  if (!options.is_alone) peers = cpu_peers(stream, heddle.problem);
-  return {std::move(heddle), std::move(peers)};
+  if (!options.is_alone) contest.peers = cpu_peers(stream, contest.heddle.problem);
+  return contest;
 }
 
 Contest small_gemm(const Stream& stream, const TableOptions& options) {
-  const GemmSize size = {64, 48, 32};
-  Contender heddle = dispatching(stream, gemm_problem(stream, size, ElementType::f32), options);
-  const ops::Call call = ops::find("gemm")
-                             .specialise({{"dtype", "f32"},
-                                          {"m", size.m},
-                                          {"n", size.n},
-                                          {"k", size.k},
-                                          {"alpha", 1.0},
-                                          {"beta", 0.0}})
-                             .bind(stream.device(), heddle.problem.arguments);
-  heddle.run = [=] { call.dispatch(stream); };
-  Contest contest = contest_of(stream, heddle, options);
+  constexpr int m = 64, n = 48, k = 32;
+  Contest contest = enter_bound(stream, gemm_problem(stream, {m, n, k}, ElementType::f32), options,
+                                {{"dtype", "f32"},
+                                 {"m", m},
+                                 {"n", n},
+                                 {"k", k},
+                                 {"batch", 1},
+                                 {"alpha", 1.0},
+                                 {"beta", 0.0}});
   contest.calls_per_sample = 1000;
-  return contest;
+  return with_peers(stream, std::move(contest), options);
 }
 
 std::vector<Row> rows(const Stream& stream, const TableOptions& options) {
@@ -45,7 +40,7 @@ std::vector<Row> rows(const Stream& stream, const TableOptions& options) {
                        std::optional<double> target, auto make_problem, auto... values) {
     rows.push_back({name, title, target, [=, &options] {
                       const Problem problem = make_problem(stream, values...);
-                      return contest_of(stream, dispatching(stream, problem, options), options);
+                      return with_peers(stream, enter(stream, problem, options), options);
                     }});
   };
   using enum ElementType;
@@ -56,7 +51,7 @@ std::vector<Row> rows(const Stream& stream, const TableOptions& options) {
                     return small_gemm(stream, options);
                   }});
   add("dgemm_1024", "DGEMM 1024³", {}, gemm_problem, GemmSize{1024, 1024, 1024}, f64);
-  add("axpy", "AXPY, 2²⁴", 0.9, axpy_problem, count);
+  add("axpy", "AXPY, 2²⁴", 0.9, axpy_problem, count, 1);
   add("sum", "sum, 2²⁴", 0.9, reduction_problem, "sum", count);
   add("relu", "relu, 2²⁴", 0.8, activation_problem, "relu", count);
   for (const std::string name : {"sigmoid", "tanh", "gelu"}) {

@@ -12,14 +12,6 @@
 namespace heddle::bench {
 namespace {
 
-/// On `cpu`, a device address is the host's.
-template <class T>
-T* elements(const AnyView& view) {
-  return reinterpret_cast<T*>(view.address());
-}
-
-int extent(const AnyView& view, std::size_t axis) { return static_cast<int>(view.shape()[axis]); }
-
 /// Threads that copy an equal part each. The caller is one of them.
 class CopyTeam {
  public:

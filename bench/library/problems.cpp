@@ -106,13 +106,13 @@ Problem gemm_problem(const Stream& stream, GemmSize size, ElementType type) {
   return {"gemm", {{"a", a}, {"b", b}, {"c", c->view()}}, {a, b}, c, work};
 }
 
-Problem axpy_problem(const Stream& stream, std::size_t count) {
+Problem axpy_problem(const Stream& stream, std::size_t count, int calls) {
   const Numbers first = random_numbers(count, 1, 1), second = random_numbers(count, 1, 2);
   Numbers result(count);
-  for (std::size_t i = 0; i < count; ++i) result[i] = axpy_alpha * first[i] + second[i];
+  for (std::size_t i = 0; i < count; ++i) result[i] = first[i] * axpy_alpha * calls + second[i];
   const AnyView x = upload(stream, first, f32, count);
-  const auto y =
-      std::make_shared<CheckedOutput>(stream, f32, count, Answer{std::move(result), 5e-7}, second);
+  const auto y = std::make_shared<CheckedOutput>(
+      stream, f32, count, Answer{std::move(result), 5e-7 * calls * calls}, second);
   const Work work = {3.0 * static_cast<double>(x.size_bytes())};
   return {"axpy", {{"x", x}, {"y", y->view()}, {"alpha", axpy_alpha}}, {x}, y, work};
 }

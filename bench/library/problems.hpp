@@ -13,7 +13,7 @@ namespace heddle::bench {
 
 /// How much one call does.
 struct Work {
-  double amount = 0;
+  double amount = 0;           ///< 0 where only the time matters
   bool is_arithmetic = false;  ///< floating-point operations; else bytes read plus written
 };
 
@@ -39,8 +39,19 @@ struct Window {
 
 inline constexpr float axpy_alpha = 2.5f;
 
+/// A view's address, as a peer takes it. On `cpu` that is the host's.
+template <class T>
+[[nodiscard]] T* elements(const AnyView& view) {
+  return reinterpret_cast<T*>(view.address());
+}
+
+[[nodiscard]] inline int extent(const AnyView& view, std::size_t axis) {
+  return static_cast<int>(view.shape()[axis]);
+}
+
 [[nodiscard]] Problem gemm_problem(const Stream& stream, GemmSize size, ElementType type);
-[[nodiscard]] Problem axpy_problem(const Stream& stream, std::size_t count);
+/// The answer is that after so many calls.
+[[nodiscard]] Problem axpy_problem(const Stream& stream, std::size_t count, int calls);
 /// `sum` or `max` of numbers that are not negative.
 [[nodiscard]] Problem reduction_problem(const Stream& stream, const std::string& name,
                                         std::size_t count);

@@ -15,14 +15,18 @@ struct Row {
   std::string title;
   std::optional<double> target;  ///< the least ratio of Heddle's speed to the fastest peer's
   std::function<Contest()> prepare;
+  std::optional<double>
+      allowance;  ///< in place of a target: the most milliseconds beyond the peer's
 };
 
 /// A row that has been measured.
 struct Standing {
   const Row* row = nullptr;
+  std::string variant;
   std::vector<Score> scores;
 
   [[nodiscard]] std::optional<double> ratio() const;
+  [[nodiscard]] bool misses() const;
 };
 
 struct TableOptions {
@@ -41,8 +45,13 @@ struct Table {
 Table print_table(std::span<const Row> rows, const TableOptions& options,
                   const Stopwatch& stopwatch);
 
-/// Heddle's side: the registry's operation, dispatched by name. It does not wait.
-[[nodiscard]] Contender dispatching(const Stream& stream, Problem problem,
-                                    const TableOptions& options);
+// A contest without peers yet. Heddle's side does not wait for its work.
+
+/// Each call is checked and planned anew.
+[[nodiscard]] Contest enter(const Stream& stream, const Problem& problem,
+                            const TableOptions& options);
+/// It is bound once, with `constants` built into its kernels.
+[[nodiscard]] Contest enter_bound(const Stream& stream, const Problem& problem,
+                                  const TableOptions& options, const ops::Bindings& constants = {});
 
 }  // namespace heddle::bench
