@@ -3,6 +3,7 @@
 // The kernel library. See docs/library.md.
 
 #include "heddle/ops/elementwise.hpp"
+#include "heddle/ops/fft.hpp"
 #include "heddle/ops/gemm.hpp"
 #include "heddle/ops/operation.hpp"
 #include "heddle/ops/pool.hpp"

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::array families{
     gemm_definitions,    elementwise_definitions, reduce_definitions,
-    softmax_definitions, pool_definitions,
+    softmax_definitions, pool_definitions,        fft_definitions,
 };
 
 struct Registry {

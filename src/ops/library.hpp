@@ -13,5 +13,6 @@ namespace heddle::ops {
 [[nodiscard]] std::vector<Definition> reduce_definitions();
 [[nodiscard]] std::vector<Definition> softmax_definitions();
 [[nodiscard]] std::vector<Definition> pool_definitions();
+[[nodiscard]] std::vector<Definition> fft_definitions();
 
 }  // namespace heddle::ops
