@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/fail.hpp"
+#include "runtime/launch_shape.hpp"
 
 namespace heddle::runtime {
 namespace {
@@ -187,7 +188,7 @@ backend::Launch pack(detail::StreamState& stream, const detail::LoadedKernel& ke
                             .block = shape.block,
                             .dynamic_shared_bytes = shape.shared_bytes,
                             .cooperative = shape.cooperative,
-                            .cluster = shape.cluster};
+                            .cluster = cluster_of(kernel, shape)};
   launch.arguments.resize(signature.argument_bytes);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const BorrowedArgument& argument = arguments[i];

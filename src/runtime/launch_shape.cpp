@@ -77,12 +77,17 @@ void check_cooperative(const LoadedKernel& kernel, const LaunchShape& shape) {
 }
 
 void check_cluster(const LoadedKernel& kernel, const LaunchShape& shape) {
-  const Dim3 cluster = shape.cluster;
+  const Dim3 cluster = cluster_of(kernel, shape);
+  if (cluster == Dim3{}) return;
   const auto refuse_cluster = [&](std::string_view reason) {
     refuse(kernel, shape.site,
            fmt::format("clusters of {} blocks: {}", to_string(cluster), reason));
   };
   if (has_zero(cluster)) refuse_cluster("each extent must be at least 1");
+  if (const auto& required = kernel.signature.bounds.required_cluster;
+      required && cluster != *required) {
+    refuse_cluster(fmt::format("it requires {}", to_string(*required)));
+  }
   constexpr std::uint32_t most = max_cluster_blocks;
   if (!fits(cluster, {most, most, most}) || cluster.count() > most) {
     refuse_cluster(fmt::format("a cluster has at most {} in all", most));
@@ -118,6 +123,11 @@ std::uint32_t within_bounds(std::uint32_t threads, const ptx::LaunchBounds& boun
   return static_cast<std::uint32_t>(most);
 }
 
+Dim3 cluster_of(const LoadedKernel& kernel, const LaunchShape& shape) {
+  if (shape.cluster != Dim3{}) return shape.cluster;
+  return kernel.signature.bounds.required_cluster.value_or(Dim3{});
+}
+
 void check_shape(const LoadedKernel& kernel, const LaunchShape& shape) {
   check_block(kernel, shape.block, shape.site);
   check_shared(kernel, shape.shared_bytes, shape.site);
@@ -132,7 +142,7 @@ void check_shape(const LoadedKernel& kernel, const LaunchShape& shape) {
            fmt::format("a grid of {} blocks: {} allows at most {}", to_string(shape.grid),
                        device.id, to_string(device.limits.grid)));
   }
-  if (shape.cluster != Dim3{}) check_cluster(kernel, shape);
+  check_cluster(kernel, shape);
   if (shape.cooperative) check_cooperative(kernel, shape);
 }
 
@@ -162,7 +172,9 @@ LaunchShape shape_for(const LoadedKernel& kernel, const Cover& cover) {
   const Dim3 limit = device.limits.grid;
   const Dim3 grid = {blocks(x, block.x, limit.x, 'x'), blocks(y, block.y, limit.y, 'y'),
                      blocks(z, block.z, limit.z, 'z')};
-  return {grid, block, cover.shared_bytes, false, {}, cover.site};
+  const LaunchShape shape = {grid, block, cover.shared_bytes, false, {}, cover.site};
+  check_cluster(kernel, shape);
+  return shape;
 }
 
 }  // namespace heddle::runtime

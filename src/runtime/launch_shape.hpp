@@ -9,6 +9,9 @@ namespace heddle::runtime {
 /// `threads`, or fewer where the launch bounds allow fewer.
 [[nodiscard]] std::uint32_t within_bounds(std::uint32_t threads, const ptx::LaunchBounds& bounds);
 
+/// The shape's own; where it has none, that which the kernel requires.
+[[nodiscard]] Dim3 cluster_of(const detail::LoadedKernel& kernel, const LaunchShape& shape);
+
 /// Refuses what the device's limits or the kernel's launch bounds forbid.
 void check_shape(const detail::LoadedKernel& kernel, const LaunchShape& shape);
 

@@ -86,6 +86,27 @@ TEST_F(FakeHopper, AClusterIsAnAttributeOfTheLaunch) {
   }
 }
 
+TEST_F(FakeHopper, AKernelGetsTheClusterThatItRequires) {
+  const Device device = Device::named("cuda");
+  const Stream stream(device);
+  const Module module = device.load(Program(R"(.version 8.0
+.target sm_90
+.address_size 64
+.visible .entry pairs() .reqnctapercluster 2 { ret; }
+.visible .entry any() .explicitcluster { ret; }
+)"));
+  const AnyKernel pairs = module.kernel("pairs");
+  gpu.parameter_sizes = {};
+  pairs.prepare({32});
+  stream.launch(pairs, {.grid = {4}, .block = {32}}, {});
+  stream.launch(module.kernel("any"), {.grid = {3}, .block = {32}}, {});
+  EXPECT_THAT(gpu.launches.at(0).cluster, ElementsAre(2, 1, 1));
+  EXPECT_THAT(gpu.launches.at(1).cluster, ElementsAre(1, 1, 1));
+  HEDDLE_EXPECT_ERROR(stream.launch(pairs, {.grid = {4}, .block = {32}, .cluster = {4}}, {}),
+                      invalid_launch, "it requires 2x1x1");
+  HEDDLE_EXPECT_ERROR(stream.launch(pairs, cover(1), {}), invalid_launch, "do not divide");
+}
+
 TEST_F(FakeHopper, AnOlderGpuHasNoClustersOrMaps) {
   gpu.compute_capability_major = 8;
   const Device device = Device::named("cuda");
