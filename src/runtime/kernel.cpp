@@ -14,14 +14,6 @@ namespace {
 /// The most that any GPU takes.
 constexpr std::size_t max_argument_bytes = 32'764;
 
-/// As the least launch of that block would be checked.
-void check_block(const detail::LoadedKernel& kernel, Dim3 block, std::size_t shared_bytes,
-                 CallSite site) {
-  const Dim3 grid = runtime::cluster_of(kernel, {});
-  runtime::check_shape(kernel,
-                       {.grid = grid, .block = block, .shared_bytes = shared_bytes, .site = site});
-}
-
 }  // namespace
 
 const std::vector<ptx::Signature>& Module::signatures() const { return loaded_->signatures; }
@@ -76,7 +68,7 @@ const Module& AnyKernel::module() const { return loaded_->module; }
 KernelAttributes AnyKernel::attributes() const { return loaded_->attributes; }
 
 Occupancy AnyKernel::occupancy(Dim3 block, std::size_t shared_bytes, CallSite site) const {
-  check_block(*loaded_, block, shared_bytes, site);
+  runtime::check_block(*loaded_, block, shared_bytes, site);
   return loaded_->kernel->occupancy(static_cast<std::uint32_t>(block.count()), shared_bytes);
 }
 
@@ -85,7 +77,7 @@ LaunchShape AnyKernel::shape_for(const Cover& cover) const {
 }
 
 ExecutionPlan AnyKernel::prepare(Dim3 block, CallSite site) const {
-  check_block(*loaded_, block, 0, site);
+  runtime::check_block(*loaded_, block, 0, site);
   return loaded_->kernel->prepare(block);
 }
 

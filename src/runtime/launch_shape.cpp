@@ -31,7 +31,7 @@ bool fits(Dim3 extent, Dim3 limit) {
        {.location = site, .remedy = std::move(remedy)});
 }
 
-void check_block(const LoadedKernel& kernel, Dim3 block, CallSite site) {
+void check_threads(const LoadedKernel& kernel, Dim3 block, CallSite site) {
   const DeviceInfo& device = kernel.device.info();
   const ptx::LaunchBounds& bounds = kernel.signature.bounds;
   const auto refuse_block = [&](std::string_view reason) {
@@ -78,7 +78,12 @@ void check_cooperative(const LoadedKernel& kernel, const LaunchShape& shape) {
 
 void check_cluster(const LoadedKernel& kernel, const LaunchShape& shape) {
   const Dim3 cluster = cluster_of(kernel, shape);
-  if (cluster == Dim3{}) return;
+  if (cluster == Dim3{}) {
+    const ptx::LaunchBounds& bounds = kernel.signature.bounds;
+    if (!bounds.needs_cluster || bounds.required_cluster) return;
+    refuse(kernel, shape.site, "no clusters: it is marked .explicitcluster",
+           "Give the launch a cluster of several blocks.");
+  }
   const auto refuse_cluster = [&](std::string_view reason) {
     refuse(kernel, shape.site,
            fmt::format("clusters of {} blocks: {}", to_string(cluster), reason));
@@ -128,9 +133,13 @@ Dim3 cluster_of(const LoadedKernel& kernel, const LaunchShape& shape) {
   return kernel.signature.bounds.required_cluster.value_or(Dim3{});
 }
 
+void check_block(const LoadedKernel& kernel, Dim3 block, std::size_t shared_bytes, CallSite site) {
+  check_threads(kernel, block, site);
+  check_shared(kernel, shared_bytes, site);
+}
+
 void check_shape(const LoadedKernel& kernel, const LaunchShape& shape) {
-  check_block(kernel, shape.block, shape.site);
-  check_shared(kernel, shape.shared_bytes, shape.site);
+  check_block(kernel, shape.block, shape.shared_bytes, shape.site);
   const DeviceInfo& device = kernel.device.info();
   if (has_zero(shape.grid)) {
     refuse(
@@ -152,8 +161,7 @@ LaunchShape shape_for(const LoadedKernel& kernel, const Cover& cover) {
     refuse(kernel, cover.site, fmt::format("a negative count: {}x{}x{}", x, y, z));
   }
   const Dim3 block = cover.block ? *cover.block : choose_block(kernel, cover.elements);
-  check_block(kernel, block, cover.site);
-  check_shared(kernel, cover.shared_bytes, cover.site);
+  check_block(kernel, block, cover.shared_bytes, cover.site);
   if (std::min({x, y, z}) == 0)
     return {{0, 0, 0}, block, cover.shared_bytes, false, {}, cover.site};
 

@@ -12,6 +12,10 @@ namespace heddle::runtime {
 /// The shape's own; where it has none, that which the kernel requires.
 [[nodiscard]] Dim3 cluster_of(const detail::LoadedKernel& kernel, const LaunchShape& shape);
 
+/// The part of `check_shape` that is about one block.
+void check_block(const detail::LoadedKernel& kernel, Dim3 block, std::size_t shared_bytes,
+                 CallSite site);
+
 /// Refuses what the device's limits or the kernel's launch bounds forbid.
 void check_shape(const detail::LoadedKernel& kernel, const LaunchShape& shape);
 

@@ -46,8 +46,7 @@ Kernel::Kernel(std::shared_ptr<const OwnedModule> module, const ptx::Signature& 
     : module_(std::move(module)),
       name_(signature.name),
       processors_(device.processors),
-      has_clusters_(device.compute_capability.major >= 9),
-      needs_cluster_(signature.bounds.needs_cluster) {
+      has_clusters_(device.compute_capability.major >= 9) {
   argument_offsets_.reserve(signature.parameters.size());
   for (const ptx::Parameter& parameter : signature.parameters) {
     argument_offsets_.push_back(parameter.offset);
@@ -102,8 +101,7 @@ void Kernel::launch(const backend::Launch& launch, StreamHandle stream) {
   }
   const Context::Current driver = module_->context()->enter();
   allow_shared(driver, launch.dynamic_shared_bytes);
-  if (needs_cluster_ || launch.cluster != Dim3{})
-    return launch_clusters(driver, launch, stream, arguments.data());
+  if (launch.cluster != Dim3{}) return launch_clusters(driver, launch, stream, arguments.data());
   const auto call = [&](auto function, auto... rest) {
     return function(function_, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x,
                     launch.block.y, launch.block.z,

@@ -36,7 +36,6 @@ class Kernel final : public backend::Kernel {
   std::vector<std::size_t> argument_offsets_;
   std::uint32_t processors_;
   bool has_clusters_;
-  bool needs_cluster_;  // even one of a single block must be stated
   FunctionHandle function_ = nullptr;
   KernelAttributes attributes_;
   std::atomic<bool> has_opted_in_ = false;

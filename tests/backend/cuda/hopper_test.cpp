@@ -99,9 +99,9 @@ TEST_F(FakeHopper, AKernelGetsTheClusterThatItRequires) {
   gpu.parameter_sizes = {};
   pairs.prepare({32});
   stream.launch(pairs, {.grid = {4}, .block = {32}}, {});
-  stream.launch(module.kernel("any"), {.grid = {3}, .block = {32}}, {});
   EXPECT_THAT(gpu.launches.at(0).cluster, ElementsAre(2, 1, 1));
-  EXPECT_THAT(gpu.launches.at(1).cluster, ElementsAre(1, 1, 1));
+  HEDDLE_EXPECT_ERROR(stream.launch(module.kernel("any"), cover(1), {}), invalid_launch,
+                      "no clusters");
   HEDDLE_EXPECT_ERROR(stream.launch(pairs, {.grid = {4}, .block = {32}, .cluster = {4}}, {}),
                       invalid_launch, "it requires 2x1x1");
   HEDDLE_EXPECT_ERROR(stream.launch(pairs, cover(1), {}), invalid_launch, "do not divide");
