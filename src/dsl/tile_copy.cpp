@@ -57,15 +57,24 @@ class Reader {
   Reader(const AnyGlobalTile& from, const Deal& deal, Type type)
       : from_(from),
         size_(ptx::size_of(type)),
-        first_(moved(Unwrap::handle(from.first), deal.row.value(), deal.column.value())),
+        pass_rows_(deal.rows),
         rows_(left(from.rows, deal.row)),
-        columns_(left(from.columns, deal.column)) {}
-
-  /// These are from the thread's first element.
-  [[nodiscard]] Pointer at(int row, int column) const {
-    return moved(first_, constant(row), constant(column));
+        columns_(left(from.columns, deal.column)) {
+    const Pointer row = moved(Unwrap::handle(from.first), deal.row.value(), from.row_stride);
+    starts_.reserve(deal.passes_down);
+    starts_.push_back(across(row, deal.column.value()));
+    // Each from the one before, so that a loop keeps one distance in registers and not many.
+    while (std::ssize(starts_) < deal.passes_down) {
+      starts_.push_back(moved(starts_.back(), constant(deal.rows), from.row_stride));
+    }
   }
-  [[nodiscard]] std::optional<Val<bool>> has(int row, int column) const {
+
+  /// The column is counted from the thread's first.
+  [[nodiscard]] Pointer at(int down, int column) const {
+    return across(starts_[down], constant(column));
+  }
+  [[nodiscard]] std::optional<Val<bool>> has(int down, int column) const {
+    const int row = down * pass_rows_;
     if (rows_ && columns_) return (*rows_ > row) & (*columns_ > column);
     if (rows_) return *rows_ > row;
     if (columns_) return *columns_ > column;
@@ -78,21 +87,23 @@ class Reader {
     return max(*bound, 0) - Val<int>(start.value());
   }
 
-  [[nodiscard]] Pointer moved(Pointer pointer, Value row, Value column) const {
-    const auto along = [&](Value index, const Val<std::int64_t>& stride) {
-      const Value wide = resize(Tracer::at({}), Type::s64, index);
-      return advance(pointer, source_of(Val<std::int64_t>(wide) * stride, {}), size_);
-    };
-    if (!row.is_constant() || row.payload != 0) pointer = along(row, from_.row_stride);
-    return from_.column_stride ? along(column, *from_.column_stride)
+  [[nodiscard]] Pointer moved(const Pointer& pointer, Value steps,
+                              const Val<std::int64_t>& stride) const {
+    const Val<std::int64_t> wide(resize(Tracer::at({}), Type::s64, steps));
+    return advance(pointer, source_of(wide * stride, {}), size_);
+  }
+
+  [[nodiscard]] Pointer across(const Pointer& pointer, Value column) const {
+    return from_.column_stride ? moved(pointer, column, *from_.column_stride)
                                : advance(pointer, {column, {}}, size_);
   }
 
   const AnyGlobalTile& from_;
   int size_;
-  Pointer first_;
+  int pass_rows_;
   std::optional<Val<int>> rows_;
   std::optional<Val<int>> columns_;
+  std::vector<Pointer> starts_;  // of the thread's piece, in each row of passes
 };
 
 /// What a piece is moved as.
@@ -164,14 +175,13 @@ void start_tile_copy(const TileView& to, const AnyGlobalTile& from, int threads,
   const Deal share = deal(tracer, {to.type, to.rows, to.columns, threads});
   const Reader reader(from, share, to.type);
   for (int pass = 0; pass < share.passes(); ++pass) {
-    const int row = share.down(pass) * share.rows;
+    const int down = share.down(pass);
     const int column = share.across(pass) * share.columns;
-    const std::optional<Val<bool>> exists = reader.has(row, column);
+    const std::optional<Val<bool>> exists = reader.has(down, column);
     const Val<int> bytes = exists ? select(*exists, Val(piece_bytes), 0) : Val(piece_bytes);
-    const TileView block =
-        block_at(to, share.rows, share.columns, share.down(pass), share.across(pass));
+    const TileView block = block_at(to, share.rows, share.columns, down, share.across(pass));
     const Pointer place = element_at(block, share.row, share.column);
-    start_copy(place, reader.at(row, column), piece_bytes, source_of(bytes, site));
+    start_copy(place, reader.at(down, column), piece_bytes, source_of(bytes, site));
   }
 }
 
@@ -189,11 +199,11 @@ Staging stage_tile(Staging staging, const AnyGlobalTile& from, CallSite site) {
                         : word_type(staging.type);
   const int loads = from.column_stride ? share.piece : 1;
   for (int pass = 0; pass < share.passes(); ++pass) {
-    const int row = share.down(pass) * share.rows;
+    const int down = share.down(pass);
     for (int i = 0; i < loads; ++i) {
       const int column = share.across(pass) * share.columns + i;
-      const Pointer place = reader.at(row, column);
-      load_or_zero(tracer, place, reader.has(row, column), unit,
+      const Pointer place = reader.at(down, column);
+      load_or_zero(tracer, place, reader.has(down, column), unit,
                    piece_bytes / ptx::size_of(unit) / loads, staging.registers);
     }
   }

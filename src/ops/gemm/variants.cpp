@@ -1,39 +1,122 @@
 #include "ops/gemm/variants.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
 #include "ops/arrays.hpp"
+#include "ops/gemm/tiling.hpp"
 
 namespace heddle::ops {
 namespace {
 
-struct Variant {
+using enum ElementType;
+
+struct Simple {
   std::string_view name;
   void (*plan)(Plan&, const Gemm&);
-  /// Whether it serves the request's type on its device; null for always.
-  bool (*serves)(const Request&) = nullptr;
 };
 
-constexpr std::array variants{
-    Variant{"naive", plan_naive_gemm},
-    Variant{"tiled", plan_tiled_gemm},
-    Variant{"blocked", plan_blocked_gemm},
-    Variant{"cpu", plan_cpu_gemm},
+/// These serve every type on every device.
+constexpr std::array simple_variants{
+    Simple{"naive", plan_naive_gemm},
+    Simple{"tiled", plan_tiled_gemm},
+    Simple{"blocked", plan_blocked_gemm},
+    Simple{"cpu", plan_cpu_gemm},
 };
+
+/// One kernel. Its name alone chooses a tiling for the shape, and `name_ROWSxCOLUMNS` names one.
+struct Family {
+  std::string_view name;
+  void (*plan)(Plan&, const Gemm&, const Tiling&);
+  /// Those that serve the request's type on its device.
+  std::span<const Tiling> (*tilings)(const Request&);
+};
+
+std::span<const Tiling> only_if(bool serves, std::span<const Tiling> tilings) {
+  return serves ? tilings : std::span<const Tiling>();
+}
+
+/// tf32 loses precision, so only a request by name may get it: never the heuristic, or tuning.
+bool suits_tensor_cores(const Request& request) {
+  return request.type() == f32 ? request.has("variant") : request.type() != f64;
+}
+
+int major_of(const Request& request) { return request.device().compute_capability.major; }
+
+constexpr Family warp_tiled = {"warp_tiled", plan_warp_tiled_gemm, [](const Request& request) {
+                                 const std::span<const Tiling> all = warp_tiled_tilings;
+                                 return request.type() == f64 ? all.subspan(1)
+                                                              : only_if(request.type() == f32, all);
+                               }};
+constexpr Family wmma = {"wmma", plan_wmma_gemm, [](const Request& request) {
+                           return only_if(request.type() == f16 && major_of(request) >= 7,
+                                          wmma_tilings);
+                         }};
+constexpr Family mma = {"mma", plan_mma_gemm, [](const Request& request) {
+                          return only_if(suits_tensor_cores(request) && major_of(request) >= 8,
+                                         mma_tilings);
+                        }};
+constexpr Family wgmma = {"wgmma", plan_wgmma_gemm, [](const Request& request) {
+                            const bool is_hopper =
+                                major_of(request) == 9 || is_emulated(request.device());
+                            return only_if(suits_tensor_cores(request) && is_hopper, wgmma_tilings);
+                          }};
+constexpr std::array families{&warp_tiled, &wmma, &mma, &wgmma};
+
+/// What `tensor_core` stands for, or null. `wgmma` has not yet passed on hardware.
+const Family* tensor_core(const Request& request) {
+  for (const Family* family : {&mma, &wmma}) {
+    if (!family->tilings(request).empty()) return family;
+  }
+  return nullptr;
+}
+
+std::string name_of(const Family& family, const Tiling& tiling) {
+  return fmt::format("{}_{}x{}", family.name, tiling.rows, tiling.columns);
+}
 
 std::string_view heuristic(const Request& request, const Gemm& gemm) {
   if (request.has("tile")) return "tiled";
   if (is_processor(request.device())) return "cpu";
-  return std::min(gemm.m.value(), gemm.n.value()) > 16 ? "blocked" : "tiled";
+  // The smallest tile of the others would be nearly empty, and the depth is too small to split.
+  if (std::max(gemm.m.value(), gemm.n.value()) <= 16 && gemm.k.value() < 512) return "tiled";
+  if (gemm.type == f32 || gemm.type == f64) return warp_tiled.name;
+  return tensor_core(request) != nullptr ? "tensor_core" : "blocked";
+}
+
+void plan_family(Plan& plan, const Gemm& gemm, std::string_view name) {
+  if (std::max({gemm.m.value(), gemm.n.value(), gemm.k.value()}) > max_tiled_extent) {
+    return plan_blocked_gemm(plan, gemm);
+  }
+  for (const Family* family : families) {
+    const std::span<const Tiling> tilings = family->tilings(plan);
+    if (name == family->name || (name == "tensor_core" && family == tensor_core(plan))) {
+      return family->plan(plan, gemm, best_tiling(plan.device(), gemm, tilings));
+    }
+    for (const Tiling& tiling : name.starts_with(family->name) ? tilings : tilings.first(0)) {
+      if (name == name_of(*family, tiling)) return family->plan(plan, gemm, tiling);
+    }
+  }
+  plan.refuse(fmt::format("it has no variant '{}'", name));
 }
 
 }  // namespace
 
 std::vector<std::string> gemm_variants(const Request& request) {
   std::vector<std::string> names;
-  for (const Variant& variant : variants) {
-    if (variant.serves == nullptr || variant.serves(request)) names.emplace_back(variant.name);
+  names.reserve(24);
+  for (const Simple& variant : simple_variants) names.emplace_back(variant.name);
+  if (tensor_core(request) != nullptr) names.emplace_back("tensor_core");
+  // Tuning tries all that is listed, and no tiling for a GPU would win on an emulated device.
+  const bool lists_all = request.has("variant") || !is_emulated(request.device());
+  for (const Family* family : families) {
+    const std::span<const Tiling> tilings = family->tilings(request);
+    if (tilings.empty() || (!lists_all && family != &warp_tiled)) continue;
+    names.emplace_back(family->name);
+    for (const Tiling& tiling : only_if(lists_all, tilings))
+      names.push_back(name_of(*family, tiling));
   }
   return names;
 }
@@ -43,7 +126,9 @@ void plan_gemm(Plan& plan) {
   const std::string name = plan.variant(heuristic(plan, gemm));
   if (gemm.c.array.size() == 0) return;
   if (gemm.k.value() == 0) return plan_naive_gemm(plan, gemm);
-  std::ranges::find(variants, name, &Variant::name)->plan(plan, gemm);
+  const auto* const simple = std::ranges::find(simple_variants, name, &Simple::name);
+  if (simple != simple_variants.end()) return simple->plan(plan, gemm);
+  plan_family(plan, gemm, name);
 }
 
 }  // namespace heddle::ops
