@@ -75,6 +75,7 @@ class Hopper : public OnTarget<9, false> {
 
 TEST_P(Hopper, WgmmaMultipliesTilesOfEveryLayout) {
   expect_wgmma_product<Half>(Along::outer, Swizzle::bytes32);
+  if (stops_early()) return;
   expect_wgmma_product<Half>(Along::depth, Swizzle::bytes32);
   expect_wgmma_product<BFloat16>(Along::outer, Swizzle::bytes64);
   expect_wgmma_product<BFloat16>(Along::depth, Swizzle::bytes128, true);

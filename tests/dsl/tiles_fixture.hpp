@@ -18,10 +18,13 @@ class OnTarget : public OnEveryDevice {
       GTEST_SKIP() << "No GPU: of sm_" << Major << 0;
   }
 
+  /// Compiling takes the time, so the quick suite compiles only the first of a test's kernels.
+  static bool stops_early() { return GetParam().label == "cpu" && !is_full_suite(); }
+
   /// Traces and loads, and has ptxas judge the text.
   static auto build(const auto& function, const TraceOptions& options = {}) {
     const auto program = trace("kernel", function, {}, options);
-    if (GetParam().label == "cpu" && find_ptxas()) {
+    if (on_check() && find_ptxas()) {
       const Assembly assembly = assemble_with_ptxas(program.ptx(), Major == 8 ? "sm_80" : "sm_90a");
       EXPECT_TRUE(assembly.ok) << assembly.log;
     }

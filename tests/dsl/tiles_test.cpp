@@ -77,10 +77,41 @@ TEST_P(Ampere, WmmaMultipliesEveryType) {
 
 TEST_P(Ampere, FragmentsMultiplyTilesOfEveryLayout) {
   expect_fragment_product<Half>(Along::depth, {32, 32, Swizzle::bytes64});
+  if (stops_early()) return;
   expect_fragment_product<BFloat16>(Along::outer, {32, 32, Swizzle::bytes32});
   expect_fragment_product<float>(Along::depth, {32, 32, Swizzle::bytes128});
   expect_fragment_product<float>(Along::outer, {.rows = 32, .columns = 32, .padding = 8});
   expect_fragment_product<std::int8_t>(Along::depth, {32, 32, Swizzle::bytes32});
+}
+
+TEST_P(Ampere, TheManualsExampleMultiplies) {
+  const auto kernel = build([](Ptr<const Half> a, Ptr<const Half> b, Ptr<float> c) {
+    constexpr TileShape shape = {32, 32, Swizzle::bytes64};
+    SharedTile left(shared_array<Half>(shape.elements()), shape);
+    SharedTile right(shared_array<Half>(shape.elements()), shape);
+    copy_async(left, {a, 32}, warp_size);
+    copy_async(right, {b, 32}, warp_size);
+    commit_copies();
+    wait_for_copies();
+    barrier();
+
+    Accumulator<float> sums(32, 32);
+    Fragment<Half, Side::left> x(32);
+    Fragment<Half, Side::right> y(32);
+    for (int k = 0; k < 2; ++k) {
+      x.load(left.block(32, 16, 0, k), Along::depth);
+      y.load(right.block(16, 32, k, 0), Along::outer);
+      sums.add_product(x, y);
+    }
+    sums.update([&](Val<float> sum, Val<int> row, Val<int> column) {
+      c[row * 32 + column] = sum;
+      return sum;
+    });
+  });
+  const Buffer<float> c(device(), 32 * 32);
+  stream().launch(kernel, {.block = {32}}, stream().upload(small_matrix<Half>(1, 32, 32)),
+                  stream().upload(small_matrix<Half>(2, 32, 32)), c);
+  EXPECT_EQ(stream().download(c), small_product<float>(32, 32, 32));
 }
 
 TEST_P(Ampere, MmaMultipliesDoublesInTheLayoutOfTheIsa) {

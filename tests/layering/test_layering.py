@@ -24,15 +24,19 @@ PUBLIC_API_ONLY = {"ops", "examples", "bench"}
 
 # A public header belongs to the folder that it is named for, else to this table, else to `runtime`.
 OWNER_OF_HEADER = {
+    "argument_type": "base",
     "check": "base",
     "cuda_program": "nvrtc",
     "device_info": "base",
     "dim3": "base",
+    "element_type": "base",
     "error": "base",
     "exact_literal": "base",
     "half": "base",
     "location": "base",
     "program": "base",
+    "swizzle": "base",
+    "tiles": "dsl",
     "heddle": "ops",
 }
 

@@ -101,6 +101,9 @@ std::vector<Variant> tilings() {
 
 class GemmTilings : public OnLibraryDevices {
  protected:
+  /// Compiling these kernels is what takes the time, so `cpu` gets fewer of them than `check`.
+  static bool is_compiled() { return device().info().id == "cpu"; }
+
   /// Compares with float64, within the bound that the manual states.
   void expect_right(const Variant& variant, const Problem& p) {
     const auto& [name, type] = variant;
@@ -159,19 +162,25 @@ HEDDLE_TEST_ON_LIBRARY_DEVICES(GemmTilings);
 TEST_P(GemmTilings, EachIsRightAtRaggedSizes) {
   int turn = on_check() ? 0 : 1;
   for (const Variant& variant : tilings()) {
-    for (int i = 0; i < (is_full_suite() ? 4 : 1); ++i, ++turn) {
+    if (!is_full_suite() && is_compiled() && !variant.name.ends_with("x64")) continue;
+    for (int i = 0; i < (is_full_suite() && !is_compiled() ? 4 : 1); ++i, ++turn) {
       const bool trans_a = turn % 2 != 0;
       const bool trans_b = turn / 2 % 2 != 0;
       expect_right(variant, {.m = 136, .n = 72, .k = 72, .trans_a = trans_a, .trans_b = trans_b});
       if (!is_full_suite()) continue;
       expect_right(variant,
-                   {264, 264, 328, trans_a, trans_b, 1, false, 8, i / 2 * 2.0, i % 2 == 0});
-      expect_right(variant, {131, 67, 37, trans_a, trans_b, 2, i == 0, 1, i % 2 * 2.0, i < 2});
+                   {264, 264, 328, trans_a, trans_b, 1, false, 8, turn % 3 * 1.0, turn % 5 < 2});
+      expect_right(variant, {131, 67, 37, trans_a, trans_b, 2, turn % 3 == 0, 1, turn % 5 * 0.5,
+                             turn % 7 < 3});
     }
   }
 }
 
 TEST_P(GemmTilings, UnalignedBatchesFuseAnEpilogue) {
+  if (is_compiled() && !is_full_suite()) {
+    return expect_right({"wgmma", ElementType::f16},
+                        {19, 35, 21, false, false, 2, true, 1, 2, true});
+  }
   using enum ElementType;
   for (const Variant& variant :
        {Variant{"warp_tiled", f32}, {"wmma", f16}, {"mma", bf16}, {"wgmma", f32}}) {
@@ -229,40 +238,52 @@ TEST(GemmOnGpus, EveryTilingAssemblesWithoutSpillsOrSerialisedProducts) {
   }
 }
 
-TEST(GemmOnGpus, EveryTilingMovesWholeSectorsWithoutBankConflicts) {
+/// The sum over all lines, for a product on `check`.
+LineProfile profile(const Variant& variant, const Problem& p) {
   const Device device = Device::named("check");
   const Stream stream(device);
-  for (int turn = 0; const auto& [name, type] : tilings()) {
-    if (name.starts_with("wgmma")) continue;  // its main loop has no loads of its own
+  const auto zeros = [&](int rows, int columns, bool transposed) {
+    const AnyView view = AnyView::allocate(
+        device, variant.type, transposed ? Shape{columns, rows} : Shape{rows, columns});
+    stream.upload_bytes(std::vector<std::byte>(view.size_bytes()), view);
+    return transposed ? view.transpose() : view;
+  };
+  const ops::Call call = ops::find("gemm").bind(device, {{"a", zeros(p.m, p.k, p.trans_a)},
+                                                         {"b", zeros(p.k, p.n, p.trans_b)},
+                                                         {"c", zeros(p.m, p.n, false)},
+                                                         {"variant", variant.name}});
+  const AnyKernel kernel = call.kernels().back();
+  start_profile(kernel);
+  call.dispatch(stream);
+  stream.synchronize();
+  LineProfile total;
+  for (const LineProfile& line : profile_of(kernel)) {
+    total.global_sectors += line.global_sectors;
+    total.shared_requests += line.shared_requests;
+    total.bank_conflicts += line.bank_conflicts;
+  }
+  return total;
+}
+
+TEST(GemmOnGpus, EveryTilingMovesWholeSectorsWithoutBankConflicts) {
+  for (int turn = 0; const Variant& variant : tilings()) {
+    const std::string& name = variant.name;
     for (int i = 0; i < (is_full_suite() ? 4 : 1); ++i, ++turn) {
-      const std::size_t m = std::stoul(name.substr(name.rfind('_') + 1));
-      const std::size_t n = std::stoul(name.substr(name.find('x') + 1));
-      const std::size_t k = 64;
-      const auto zeros = [&](std::size_t rows, std::size_t columns, bool transposed,
-                             ElementType element) {
-        const AnyView view = AnyView::allocate(
-            device, element, transposed ? Shape{columns, rows} : Shape{rows, columns});
-        stream.upload_bytes(std::vector<std::byte>(view.size_bytes()), view);
-        return transposed ? view.transpose() : view;
-      };
-      const ops::Call call =
-          ops::find("gemm").bind(device, {{"a", zeros(m, k, turn % 2 != 0, type)},
-                                          {"b", zeros(k, n, turn / 2 % 2 != 0, type)},
-                                          {"c", zeros(m, n, false, type)},
-                                          {"variant", name}});
-      const AnyKernel kernel = call.kernels().at(0);
-      start_profile(kernel);
-      call.dispatch(stream);
-      stream.synchronize();
-      LineProfile total;
-      for (const LineProfile& line : profile_of(kernel)) {
-        total.global_sectors += line.global_sectors;
-        total.shared_requests += line.shared_requests;
-        EXPECT_EQ(line.bank_conflicts, 0U) << name << ", turn " << turn << ": " << line.source_text;
+      SCOPED_TRACE(fmt::format("{} of {}, turn {}", name, name_of(variant.type), turn));
+      Problem p = {std::stoi(name.substr(name.rfind('_') + 1)),
+                   std::stoi(name.substr(name.find('x') + 1)), 128, turn % 2 != 0,
+                   turn / 2 % 2 != 0};
+      const LineProfile total = profile(variant, p);
+      EXPECT_GT(total.shared_requests, 0U);
+      // Bulk copies are no loads of a warp.
+      if (!name.starts_with("wgmma")) {
+        EXPECT_EQ(total.global_sectors * 32,
+                  (p.m * p.k + p.k * p.n + p.m * p.n) * size_of(variant.type));
       }
-      EXPECT_GT(total.shared_requests, 0U) << name;
-      EXPECT_EQ(total.global_sectors * 32, (m * k + k * n + m * n) * size_of(type))
-          << name << ", turn " << turn;
+      // How `wmma` stores its sums is not ours to choose, but that is outside the main loop.
+      p.k /= 2;
+      EXPECT_EQ(total.bank_conflicts,
+                name.starts_with("wmma") ? profile(variant, p).bank_conflicts : 0);
     }
   }
 }

@@ -105,6 +105,7 @@ void plan_family(Plan& plan, const Gemm& gemm, std::string_view name) {
 }  // namespace
 
 std::vector<std::string> gemm_variants(const Request& request) {
+  if (request.has("tile") && !request.has("variant")) return {"tiled"};  // whatever tuning found
   std::vector<std::string> names;
   names.reserve(24);
   for (const Simple& variant : simple_variants) names.emplace_back(variant.name);
