@@ -9,3 +9,4 @@
 #include "heddle/ops/pool.hpp"
 #include "heddle/ops/reduce.hpp"
 #include "heddle/ops/softmax.hpp"
+#include "heddle/ops/tune.hpp"

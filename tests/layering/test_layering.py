@@ -25,6 +25,7 @@ PUBLIC_API_ONLY = {"ops", "examples", "bench"}
 # A public header belongs to the folder that it is named for, else to this table, else to `runtime`.
 OWNER_OF_HEADER = {
     "argument_type": "base",
+    "cache_folder": "base",
     "check": "base",
     "cuda_program": "nvrtc",
     "device_info": "base",
