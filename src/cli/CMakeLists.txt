@@ -12,5 +12,5 @@ heddle_strict(heddle_command)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")
 # These spend their compile time in CLI11 and nlohmann-json, and none of their run time.
-set_source_files_properties(main.cpp check_json.cpp devices.cpp run.cpp PROPERTIES
-  COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp call.cpp check_json.cpp devices.cpp run.cpp times.cpp tune.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

@@ -67,6 +67,31 @@ struct RunOptions {
 };
 Status run(const Device& device, const RunOptions& options);
 
+/// An operation of the library, and its KEY=VALUE words.
+struct OperationWords {
+  std::string operation;
+  std::vector<std::string> words;
+};
+
+struct CallOptions : OperationWords {
+  std::string output;
+  std::optional<std::size_t> repeat;
+  bool json = false;
+};
+Status call(const Device& device, const CallOptions& options);
+
+struct EmitOptions : OperationWords {
+  std::string architecture = "sm_80";
+  std::optional<std::string> output;
+};
+Status emit(const EmitOptions& options);
+
+struct TuneOptions : OperationWords {
+  std::optional<double> seconds;
+  bool json = false;
+};
+Status tune(const Device& device, const TuneOptions& options);
+
 Status verify(const std::string& file);
 
 }  // namespace heddle::cli

@@ -10,17 +10,16 @@
 
 #include "base/fail.hpp"
 #include "cli/findings.hpp"
+#include "cli/npy/numbers.hpp"
 #include "cli/numbers.hpp"
 #include "cli/output_files.hpp"
+#include "cli/status.hpp"
 
 namespace heddle::cli {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view type_names = "i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64";
-
-/// A line of the command's own source would mean nothing to its user.
-constexpr CallSite nowhere{};
 
 [[noreturn]] void refuse(const std::string& what, std::string_view cause, std::string remedy) {
   fail(ErrorCode::invalid_argument, fmt::format("{}: {}", what, cause),
@@ -34,12 +33,6 @@ std::span<const std::byte> as_bytes(std::string_view bytes) {
 std::string file_name(std::string_view path, const std::string& what) {
   if (path.empty()) refuse(what, "a file name is empty", {});
   return std::string(path);
-}
-
-std::string numpy_description(ElementType type) {
-  // NumPy has no bfloat16, so its bits are saved.
-  const char kind = type == ElementType::bf16 ? 'u' : name_of(type).front();
-  return fmt::format("'{}{}{}'", size_of(type) == 1 ? '|' : '<', kind, size_of(type));
 }
 
 /// The colon between two paths, which may hold colons themselves.
@@ -104,7 +97,7 @@ Argument KernelArguments::bind_out(std::string_view rest, const std::string& wha
   const std::optional<std::size_t> bytes = npy::byte_count(shape, size_of(*type));
   if (!bytes || shape.size() > npy::max_rank) refuse(what, "no array can have this shape", {});
   std::string path = file_name(rest.substr(0, type_colon), what);
-  npy::Form form{.description = numpy_description(*type), .shape = shape};
+  npy::Form form{.description = npy::description_of(*type), .shape = shape};
   // Not inside the braces below: g++ 12 can destroy a member twice when a later one throws.
   const AnyView buffer = allocate(*bytes);
   results_.push_back({std::move(path), std::move(form), buffer, std::nullopt});

@@ -9,6 +9,7 @@
 
 #include "base/fail.hpp"
 #include "cli/commands.hpp"
+#include "cli/keys.hpp"
 #include "cli/numbers.hpp"
 #include "heddle/device.hpp"
 
@@ -48,8 +49,11 @@ class CommandLine {
     add_devices();
     add_demo();
     add_run();
+    add_call();
+    add_emit();
     add_compile();
     add_verify();
+    add_tune();
     add_cache();
   }
 
@@ -102,6 +106,22 @@ class CommandLine {
              flags.options);
   }
 
+  static void add_repeat(CLI::App& command, std::optional<std::size_t>& repeat) {
+    add_text(command, "--repeat", "N", "Launch once to warm up, then time N launches",
+             [&repeat](const std::string& text) {
+               repeat = parse_count(text, 1, max_repeat, "--repeat");
+             });
+  }
+
+  static void add_operation(CLI::App& command, OperationWords& given, KeyUse use,
+                            const std::string& examples) {
+    command.add_option("operation", given.operation, "See below")->type_name("OP")->required();
+    command.add_option("keys", given.words, "See below")->type_name("KEY=VALUE");
+    command.footer([&given, use, examples] {
+      return describe_keys(given.operation, use) + "\nExamples:\n" + examples;
+    });
+  }
+
   void add_device_option(CLI::App& command) {
     add_text(command, "--device", "NAME",
              "auto, cpu, check or cuda[:N]; else HEDDLE_DEVICE, else auto",
@@ -148,10 +168,7 @@ class CommandLine {
              [this](const std::string& text) {
                run_.timeout_seconds = parse_positive(text, "--timeout");
              });
-    add_text(command, "--repeat", "N", "Launch once to warm up, then time N launches",
-             [this](const std::string& text) {
-               run_.repeat = parse_count(text, 1, max_repeat, "--repeat");
-             });
+    add_repeat(command, run_.repeat);
     add_device_option(command);
     command.add_flag("--interpret", run_.interpret, "On cpu, use the interpreter");
     command.add_flag("--profile", run_.profile, "On check, count what each source line does");
@@ -163,6 +180,43 @@ class CommandLine {
     command.add_flag("--json", run_.json, "Print the times and the findings as one JSON object");
     add_cuda_flags(command, run_.cuda, "the device's own");
     command.footer(run_footer);
+  }
+
+  void add_call() {
+    CLI::App& command = add_command("call", "Run an operation of the library on .npy arrays",
+                                    [this] { return call(device(), call_); });
+    add_operation(command, call_, KeyUse::with_arrays,
+                  "  heddle call gemm a=a.npy b=b.npy trans_b=1 -o c.npy\n"
+                  "  heddle call softmax x=x.npy dtype=bf16 -o p.npy");
+    command.add_option("-o", call_.output, "Save the result there")->type_name("FILE")->required();
+    add_repeat(command, call_.repeat);
+    add_device_option(command);
+    command.add_flag("--json", call_.json, "Print the variant and the times as one JSON object");
+  }
+
+  void add_emit() {
+    CLI::App& command = add_command("emit", "Print the PTX of an operation of the library",
+                                    [this] { return emit(emit_); });
+    add_operation(command, emit_, KeyUse::with_sizes,
+                  "  heddle emit gemm variant=tiled m=1024 n=1024 k=1024 dtype=f32\n"
+                  "  heddle emit axpy alpha=3.14159 --arch sm_90 -o axpy.ptx");
+    command.add_option("--arch", emit_.architecture, "The architecture; else sm_80")
+        ->type_name("sm_XX");
+    add_text(command, "-o", "FILE", "Write the PTX there",
+             [this](const std::string& path) { emit_.output = path; });
+  }
+
+  void add_tune() {
+    CLI::App& command = add_command("tune", "Time an operation's variants, and remember the best",
+                                    [this] { return tune(device(), tune_); });
+    add_operation(command, tune_, KeyUse::with_sizes,
+                  "  heddle tune gemm m=4096 n=4096 k=4096 dtype=bf16\n"
+                  "  heddle tune fft n=256 --device cpu");
+    add_text(
+        command, "--seconds", "S", "Time each variant for about so long; else 0.25",
+        [this](const std::string& text) { tune_.seconds = parse_positive(text, "--seconds"); });
+    add_device_option(command);
+    command.add_flag("--json", tune_.json, "Print the result as one JSON object");
   }
 
   void add_compile() {
@@ -177,7 +231,7 @@ class CommandLine {
   }
 
   void add_cache() {
-    CLI::App& command = add_command("cache", "Show or empty the cache of compiled kernels",
+    CLI::App& command = add_command("cache", "Show or empty the cache of kernels and of tuning",
                                     [this] { return cache(cache_); });
     add_text(command, "action", "", "Empty it", [this](const std::string& /*action*/) {
       cache_.clear = true;
@@ -196,6 +250,9 @@ class CommandLine {
   DevicesOptions devices_;
   DemoOptions demo_;
   RunOptions run_;
+  CallOptions call_;
+  EmitOptions emit_;
+  TuneOptions tune_;
   CompileOptions compile_;
   CacheOptions cache_;
   std::string verify_file_;

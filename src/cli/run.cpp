@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 
@@ -11,6 +10,7 @@
 #include "cli/kernel_arguments.hpp"
 #include "cli/profile.hpp"
 #include "cli/source_file.hpp"
+#include "cli/times.hpp"
 #include "cli/whole_lines.hpp"
 #include "heddle/stream.hpp"
 #include "runtime/names.hpp"
@@ -147,28 +147,26 @@ Status run(const Device& device, const RunOptions& options) {
 
   const Stream stream(device);
   const KernelArguments arguments(stream, options.arguments);
-  auto [times, findings] = time_launches(stream, kernel, entry, arguments, options);
+  auto [milliseconds, findings] = time_launches(stream, kernel, entry, arguments, options);
   if (findings.empty()) arguments.save();
   print_findings(findings);
   if (options.profile) print_profile(profile_of(kernel));
 
-  std::ranges::sort(times);
-  const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  const Times times(compile_time.count(), std::move(milliseconds));
   if (options.json) {
     // Asked again, since it also tells what the launches met.
     const ExecutionPlan plan = kernel.prepare(options.block, entry);
-    Json report = {{"device", device.info().id}, {"kernel", kernel.name()},
-                   {"path", name_of(plan.path)}, {"gang_width", plan.gang_width},
-                   {"reason", plan.reason},      {"compile_ms", compile_time.count()},
-                   {"kernel_ms", median},        {"min_ms", times.front()},
-                   {"max_ms", times.back()},     {"launches", times.size()}};
+    Json report = {{"device", device.info().id},
+                   {"kernel", kernel.name()},
+                   {"path", name_of(plan.path)},
+                   {"gang_width", plan.gang_width},
+                   {"reason", plan.reason}};
+    times.add_to(report);
     if (is_check(device)) report["findings"] = to_json(findings);
     if (options.profile) report["profile"] = to_json(profile_of(kernel));
     print_json(report);
   } else if (options.repeat && findings.empty()) {
-    fmt::print("{} on {}: {:.4g} ms, the median of {} ({:.4g} to {:.4g}); compiled in {:.1f} ms\n",
-               kernel.name(), device.info().id, median, times.size(), times.front(), times.back(),
-               compile_time.count());
+    times.print(kernel.name(), device.info().id);
   }
   return findings.empty() ? Status::done : Status::kernel_failed;
 }

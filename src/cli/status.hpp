@@ -15,6 +15,9 @@ enum class Status : std::uint8_t {
   internal_fault = 70,  ///< EX_SOFTWARE
 };
 
+/// For calls of the library: a line of the command's own source would mean nothing to its user.
+inline constexpr CallSite nowhere{};
+
 /// Prints the error on standard error, in the form of a compiler's, and gives its status.
 [[nodiscard]] Status report(const Error& error);
 

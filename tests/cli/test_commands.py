@@ -1,15 +1,11 @@
-"""The commands other than `run`."""
+"""The smaller commands."""
 
 import json
-import os
-import pty
 import struct
-import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from command import KERNELS, heddle
+from command import KERNELS, heddle, on_a_terminal
 
 
 def test_devices_lists_cpu_and_accounts_for_cuda() -> None:
@@ -70,16 +66,7 @@ def test_demo_saves_its_picture() -> None:
 
 @pytest.mark.parametrize(("no_color", "is_coloured"), [("", True), ("1", False)])
 def test_a_terminal_gets_colour_unless_refused(no_color: str, is_coloured: bool) -> None:
-    screen, terminal = pty.openpty()
-    environment = os.environ | {"TERM": "xterm-256color", "NO_COLOR": no_color}
-    output = b""
-    with subprocess.Popen(["heddle", "demo", "gradient"], stdout=terminal, env=environment) as demo:
-        os.close(terminal)
-        with suppress(OSError):  # how Linux says that the terminal was closed
-            while chunk := os.read(screen, 4096):
-                output += chunk
-    os.close(screen)
-    assert demo.returncode == 0
+    output = on_a_terminal("demo", "gradient", TERM="xterm-256color", NO_COLOR=no_color)
     assert (b"\x1b[" in output) == is_coloured
 
 
