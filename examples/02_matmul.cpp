@@ -6,10 +6,10 @@
 #include <cmath>
 #include <numeric>
 #include <ostream>
-#include <sstream>
 #include <vector>
 
 #include "heddle/heddle.hpp"
+#include "listing.hpp"
 #include "scenarios.hpp"
 
 namespace heddle::examples {
@@ -104,16 +104,6 @@ bool has_known_values(const std::vector<float>& c, std::ostream& out) {
   return near(c[0], 1.71) && near(c[1], 1.76) && near(c[2], 1.91) && near(sum, 1960.97);
 }
 
-void preview(const std::string& ptx, std::ostream& out) {
-  constexpr int shown = 30;
-  out << fmt::format("The first {} of {} lines of PTX:\n", shown, std::ranges::count(ptx, '\n'));
-  std::istringstream lines(ptx);
-  std::string line;
-  for (int number = 1; number <= shown && std::getline(lines, line); ++number) {
-    out << fmt::format("{:4}  {}\n", number, line);
-  }
-}
-
 }  // namespace
 
 KernelProgram<int, int, int, const float*, const float*, float*> matmul_program() {
@@ -123,7 +113,7 @@ KernelProgram<int, int, int, const float*, const float*, float*> matmul_program(
 
 bool matmul(const Device& device, const ScenarioOptions& /*options*/, std::ostream& out) {
   const KernelProgram program = matmul_program();
-  preview(program.ptx(), out);
+  preview(program.ptx(), 30, out);
   const DeviceInfo& info = device.info();
   out << fmt::format("Device: {} ({}), compute capability {}.{}\n", info.name, info.id,
                      info.compute_capability.major, info.compute_capability.minor);

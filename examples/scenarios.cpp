@@ -9,6 +9,7 @@ std::span<const Scenario> scenarios() {
       Scenario{"gradient", "build a kernel, run it, see it", gradient},
       Scenario{"matmul", "a tiled matrix product in the DSL", matmul},
       Scenario{"templates", "CUDA C++ at run time", templates},
+      Scenario{"library", "named kernels on the best device", library},
   };
   return all;
 }

@@ -35,6 +35,8 @@ bool matmul(const Device& device, const ScenarioOptions& options, std::ostream& 
 /// Throws `UnavailableError` where there is no NVRTC.
 bool templates(const Device& device, const ScenarioOptions& options, std::ostream& out);
 
+bool library(const Device& device, const ScenarioOptions& options, std::ostream& out);
+
 /// Every scenario, in the order of the examples.
 std::span<const Scenario> scenarios();
 
