@@ -72,6 +72,11 @@ add_test(NAME runtime/variable_argument COMMAND ${CMAKE_CXX_COMPILER} -std=c++20
 set_tests_properties(runtime/variable_argument PROPERTIES
   PASS_REGULAR_EXPRESSION "is not a constant expression")
 
+add_library(fake_peers MODULE bench/fake_peers.cpp bench/peer_api_check.cpp)
+set_target_properties(fake_peers PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+heddle_strict(fake_peers)
+
 add_subdirectory(fake_driver)
 add_dependencies(test_base fake_cuda)
 add_dependencies(test_nvrtc fake_cuda)
@@ -82,6 +87,7 @@ find_file(HEDDLE_CUDA_STUB stubs/libcuda.so HINTS ${HEDDLE_CUDA_INCLUDE_DIR}/..
 target_compile_definitions(test_backend_cuda PRIVATE
   HEDDLE_CUDA_STUB="${HEDDLE_CUDA_STUB}" HEDDLE_CUDA_INCLUDE_DIR="${HEDDLE_CUDA_INCLUDE_DIR}")
 if(HEDDLE_CUDA_INCLUDE_DIR)
+  target_include_directories(fake_peers SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
   target_include_directories(test_backend_cuda SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
   target_include_directories(test_nvrtc SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
 endif()
