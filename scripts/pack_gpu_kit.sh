@@ -12,7 +12,9 @@ cp "$scripts/gpu_kit_run.sh" "$kit/run"
 cp "$build"/bench/kernels/*.ptx "$kit/bench/kernels"
 cp -r "$build"/conformance/{cases,kernels} "$kit/conformance"
 git -C "$scripts" describe --always --dirty >"$kit/version" 2>/dev/null || echo unknown >"$kit/version"
-for program in "$build"/bin/{heddle,bench_heddle}; do strip -o "$kit/bin/${program##*/}" "$program"; done
+for program in heddle bench_heddle bench_gpu libcub_peer.so; do
+  strip -o "$kit/bin/$program" "$build/bin/$program"
+done
 
 # A test that runs on every device has a case whose name ends in /cpu. Running those cases here
 # leaves all the PTX that they get from nvcc in the kit's own cache. NVRTC is hidden, since the
@@ -43,6 +45,9 @@ ldd "$kit"/bin/* | awk '$2 == "=>" { print $3 }' | sort -u | while read -r libra
     *) cp -L "$library" "$kit/lib" ;;
   esac
 done
+
+# Each program holds the whole library. `run` unpacks them.
+gzip "$kit"/bin/*
 
 size_mib=$(du -sm "$kit" | cut -f1)
 if ((size_mib >= limit_mib)); then

@@ -21,7 +21,8 @@ class GpuBench {
  public:
   BenchProgram program() {
     return {"Times the kernel library on a GPU beside its peers, and checks every result.",
-            {{"--device", &device_, "cuda by default; another runs small sizes"},
+            {{"--device", &device_, "cuda by default"},
+             {"--sizes", &sizes_, "full or small; else full on a GPU alone"},
              {"--chart", &chart_, "Draw the ratios in this SVG file"},
              {"--cublas", &files_.cublas, "The library's file; else it is looked for"},
              {"--cufft", &files_.cufft, "Likewise"},
@@ -38,6 +39,10 @@ class GpuBench {
   [[nodiscard]] bool is_on_gpu() const { return device_.starts_with("cuda"); }
 
   std::vector<Row> rows(const TableOptions& options) {
+    if (!sizes_.empty() && sizes_ != "full" && sizes_ != "small") {
+      throw std::invalid_argument("--sizes is full or small");
+    }
+    const bool is_full = sizes_.empty() ? is_on_gpu() : sizes_ == "full";
     std::vector<Row> rows;
     const auto add = [&](const std::string& name, const std::string& title,
                          std::optional<double> target, Peer peer, auto make, auto... values) {
@@ -52,15 +57,15 @@ class GpuBench {
     for (const auto& [type, full, target] : {std::tuple{ElementType::bf16, 4096, 0.9},
                                              {ElementType::bf16, 8192, 0.9},
                                              {ElementType::f32, 4096, 0.8}}) {
-      const int side = is_on_gpu() ? full : full / 128;
+      const int side = is_full ? full : full / 128;
       add(fmt::format("gemm_{}_{}", name_of(type), full),
           fmt::format("{} GEMM {}³", name_of(type), side), target, &GpuPeers::cublas, gemm_problem,
           GemmSize{side, side, side}, type);
     }
 
     // Five times an H100's second-level cache.
-    const std::size_t count = is_on_gpu() ? 1 << 26 : 1 << 14;
-    const std::string size = is_on_gpu() ? ", 2²⁶" : ", 2¹⁴";
+    const std::size_t count = is_full ? 1 << 26 : 1 << 14;
+    const std::string size = is_full ? ", 2²⁶" : ", 2¹⁴";
     const Peer copy = &GpuPeers::device_copy;
     add("axpy", "AXPY" + size, 0.9, copy, axpy_problem, count, calls_per_sample);
     for (const std::string name : {"sum", "max"}) {
@@ -106,9 +111,8 @@ class GpuBench {
   Table measure(std::span<const Row> rows, const TableOptions& options) {
     const Stream& stream = stream_.emplace(Device::named(device_));
     const DeviceInfo& info = stream.device().info();
-    const std::string title =
-        fmt::format("{} ({}){}", info.name, info.id,
-                    is_on_gpu() ? "" : ", at small sizes: these figures say nothing of a GPU");
+    const std::string title = fmt::format(
+        "{} ({}){}", info.name, info.id, is_on_gpu() ? "" : ": these figures say nothing of a GPU");
     fmt::print("{}. The targets are for an H100.\n\n{}\n", title,
                peers_.emplace(stream, files_).describe());
     Table table = print_table(rows, options, [&](const std::function<void()>& work) {
@@ -124,6 +128,7 @@ class GpuBench {
   }
 
   std::string device_ = "cuda";
+  std::string sizes_;
   std::string chart_;
   PeerFiles files_;
   std::optional<Stream> stream_;
