@@ -48,7 +48,7 @@ def log_softmax(x: Array, axis: int = -1) -> Any:
 def windows(x: Array, fill: float) -> Array:
     """For kernel=3,2 stride=2,1 padding=1."""
     padded = np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=fill)
-    return sliding_window_view(padded, (3, 2), axis=(2, 3))[:, :, ::2]
+    return sliding_window_view(sliding_window_view(padded, 3, axis=2), 2, axis=3)[:, :, ::2]
 
 
 POOL = {"kernel": "3,2", "stride": "2,1", "padding": 1}
