@@ -10,6 +10,7 @@ std::span<const Scenario> scenarios() {
       Scenario{"matmul", "a tiled matrix product in the DSL", matmul},
       Scenario{"templates", "CUDA C++ at run time", templates},
       Scenario{"library", "named kernels on the best device", library},
+      Scenario{"variants", "generate GEMM kernels without a device", variants},
   };
   return all;
 }

@@ -36,6 +36,7 @@ bool matmul(const Device& device, const ScenarioOptions& options, std::ostream& 
 bool templates(const Device& device, const ScenarioOptions& options, std::ostream& out);
 
 bool library(const Device& device, const ScenarioOptions& options, std::ostream& out);
+bool variants(const Device& device, const ScenarioOptions& options, std::ostream& out);
 
 /// Every scenario, in the order of the examples.
 std::span<const Scenario> scenarios();

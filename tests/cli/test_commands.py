@@ -48,8 +48,8 @@ def test_an_oversized_source_is_refused() -> None:
 
 def test_demo_runs_all_scenarios_or_one() -> None:
     everything = heddle("demo").stdout
-    assert "== gradient" in everything
-    assert "== matmul" in everything
+    for name in ("gradient", "matmul", "templates", "library", "variants"):
+        assert f"== {name}" in everything
     assert "\x1b" not in everything
     assert "== gradient" not in heddle("demo", "matmul").stdout
     assert "gradient, matmul" in heddle("demo", "gradeint", status=2).stderr
