@@ -8,6 +8,7 @@
 
 #include "heddle/check.hpp"
 #include "heddle/ops/fft.hpp"
+#include "ops/library.hpp"
 #include "support/nvidia_tools.hpp"
 
 namespace heddle::test {
@@ -114,23 +115,39 @@ TEST(FftKernels, FitASmallDevice) {
   }
 }
 
+/// The operation with other sizes in its example, but not specialised for them.
+ops::Operation general_form(std::string_view name, int length) {
+  const std::vector<ops::Definition> all = ops::fft_definitions();
+  ops::Definition definition = *std::ranges::find(all, name, &ops::Definition::name);
+  for (ops::Parameter& parameter : definition.parameters) {
+    if (parameter.name == "n" || parameter.name == "m") parameter.fallback = length;
+  }
+  return ops::Operation(std::move(definition));
+}
+
+void expect_no_spills(const ops::Operation& operation, const char* variant) {
+  for (const char* type : {"f32", "f64"}) {
+    const Assembly assembly = assemble_with_ptxas(
+        operation.specialise({{"dtype", type}, {"variant", variant}}).ptx(), "sm_80");
+    ASSERT_TRUE(assembly.ok) << assembly.log;
+    EXPECT_THAT(numbers_after(assembly.log, R"((\d+) bytes spill)"),
+                ::testing::AllOf(::testing::Not(::testing::IsEmpty()), ::testing::Each(0)))
+        << type << ", " << variant;
+  }
+}
+
 TEST(FftKernels, AssembleWithoutSpills) {
   HEDDLE_NEEDS_PTXAS();
-  std::vector<std::pair<const char*, int>> cases{{"fft", 4096}, {"irfft", 2039}};
-  if (is_full_suite())
-    cases.insert(cases.end(),
-                 {{"ifft", 4095}, {"rfft", 3003}, {"fft", 1 << 18}, {"fft2", 507}, {"fft", 2197}});
-  for (const auto& [name, n] : cases) {
-    for (const char* type : {"f32", "f64"}) {
+  expect_no_spills(general_form("fft", 4096), "gpu");
+  expect_no_spills(general_form("fft", 256), "cpu");
+  expect_no_spills(general_form("irfft", 2039), "gpu");
+  if (!is_full_suite()) return;
+  for (const int n : {509, 512, 2197, 3003, 4095, 4099, 1 << 18}) {
+    for (const char* name : {"ifft2", "irfft"}) {
+      SCOPED_TRACE(fmt::format("{} of {}", name, n));
       for (const char* variant : {"gpu", "cpu"}) {
-        if (!is_full_suite() && std::string_view(variant) == "cpu") continue;
-        SCOPED_TRACE(fmt::format("{} {} {} {}", name, n, type, variant));
-        const Assembly assembly = assemble_with_ptxas(
-            ops::find(name).specialise({{"n", n}, {"dtype", type}, {"variant", variant}}).ptx(),
-            "sm_80");
-        ASSERT_TRUE(assembly.ok) << assembly.log;
-        EXPECT_THAT(numbers_after(assembly.log, R"((\d+) bytes spill)"),
-                    ::testing::AllOf(::testing::Not(::testing::IsEmpty()), ::testing::Each(0)));
+        expect_no_spills(general_form(name, n), variant);
+        expect_no_spills(general_form(name, n).specialise({{"n", n}}), variant);
       }
     }
   }

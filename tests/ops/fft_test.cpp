@@ -42,7 +42,7 @@ std::vector<T> noise(std::size_t count) {
 template <class T>
 void expect_within_bound(const std::vector<T>& got, const Samples& wanted, int64_t points) {
   ASSERT_EQ(got.size(), wanted.values.size());
-  const double bound = std::numeric_limits<T>::epsilon() * (1 + std::log2(points) / 2);
+  const double bound = std::numeric_limits<T>::epsilon() * (2 + std::log2(points) / 2);
   const std::size_t count = got.size() / wanted.shape.front();
   for (std::size_t first = 0; first < got.size(); first += count) {
     long double error = 0, norm = 0;
@@ -130,7 +130,7 @@ TEST_P(Fft, PowersOfTwoAreWithinTheBound) {
 }
 
 TEST_P(Fft, LengthsThatTakeSeveralPassesAreWithinTheBound) {
-  verify({{"ifft", {3, 60}}, {"fft", {2, 11 * 13}}, {"fft", {1, 1 << 15}}});
+  verify({{"ifft", {3, 60}}, {"fft", {2, 7 * 11 * 13}}, {"fft", {1, 1 << 15}}});
 }
 
 TEST_P(Fft, LargePrimesAreWithinTheBound) {

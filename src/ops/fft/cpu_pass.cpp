@@ -284,6 +284,7 @@ void launch(Plan& plan, const Pass& pass) {
                          .block = {lanes, static_cast<std::uint32_t>(tiles_in_block)},
                          .shared_bytes = tile_bytes * tiles_in_block},
                .operands = std::move(operands),
+               .options = {.bounds = {.min_blocks = 1}},  // or ptxas may spill, to fit more
                .gang_width = lanes});
 }
 

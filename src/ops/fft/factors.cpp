@@ -52,6 +52,11 @@ std::vector<int> prime_power_factors(std::int64_t length, int limit) {
     factors.insert(factors.end(), own.begin(), own.end());
   }
   std::ranges::sort(factors, std::greater<>());
+  while (factors.size() > 1 && factors.end()[-2] * factors.back() <= largest_radix) {
+    factors.end()[-2] *= factors.back();
+    factors.pop_back();
+    std::ranges::sort(factors, std::greater<>());
+  }
   return factors;
 }
 

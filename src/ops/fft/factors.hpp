@@ -16,7 +16,7 @@ inline constexpr int largest_radix = 16;
 /// Few and even factors of a smooth length, the largest first. Only a prime may exceed `limit`.
 [[nodiscard]] std::vector<int> even_factors(std::int64_t length, int limit);
 
-/// Likewise, but each is the power of one prime, so that few factors serve all lengths.
+/// Likewise, but each is one butterfly or the power of one prime, so that few serve all lengths.
 [[nodiscard]] std::vector<int> prime_power_factors(std::int64_t length, int limit);
 
 }  // namespace heddle::ops::fourier

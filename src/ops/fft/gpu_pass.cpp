@@ -262,11 +262,15 @@ void launch(Plan& plan, const Pass& pass) {
         {twiddles_of_stage(stage), twiddle_table(plan, type, {radices[stage], done})});
     done *= radices[stage];
   }
+  // Left to itself, ptxas spills a few bytes of a general mirrored load, to fit one more block.
+  ptx::LaunchBounds bounds;
+  if (pass.source.form == Form::half && !pass.n.is_fixed()) bounds.min_blocks = 1;
   plan.launch({.name = "fft_gpu_" + std::to_string(pass.radix),
                .kernel = by_precision(type, kernel<float>, kernel<double>),
                .shape = {.grid = plan.grid(pass.columns().tiles_of(columns)),
                          .block = {static_cast<std::uint32_t>(columns * threads.value())}},
-               .operands = std::move(operands)});
+               .operands = std::move(operands),
+               .options = {.bounds = bounds}});
 }
 
 }  // namespace
