@@ -103,6 +103,7 @@ def test_a_terminal_gets_a_bar() -> None:
     ("words", "part"),
     [
         ("gemm variant=naive", "leaves no choice"),
+        ("gemm tile=8 m=8 n=8 k=8", "only tiled serves"),
         ("relu n=0", "the result is empty"),
         ("relu x=x.npy", "sizes stand in place"),
         ("relu --seconds=0", "--seconds"),

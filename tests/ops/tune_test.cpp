@@ -123,7 +123,7 @@ TEST_F(Tune, TheWinnerServesItsShapeClassOnItsDeviceAlone) {
 
 TEST_F(Tune, NamesStayWholeInTheFile) {
   const std::string name = "a\tb\nc\\t\\";
-  EXPECT_EQ(quickly(doubling({name + "v"}, name)).why_not_stored, "");
+  EXPECT_EQ(quickly(doubling({name + "v", "nan"}, name)).why_not_stored, "");
   const std::vector<TuningRecord> records = tuning_records();
   ASSERT_EQ(records.size(), 1);
   EXPECT_EQ(records[0].operation, name);
@@ -132,7 +132,7 @@ TEST_F(Tune, NamesStayWholeInTheFile) {
 
 TEST_F(Tune, WithoutACacheTheWinnerLastsForTheProcess) {
   const test::ScopedVariable off("HEDDLE_CACHE_MIB", "0");
-  const Operation operation = doubling({"first"});
+  const Operation operation = doubling({"first", "nan"});
   EXPECT_THAT(quickly(operation).why_not_stored, HasSubstr("off"));
   EXPECT_EQ(variant_of(operation, device, 40), "first");
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));

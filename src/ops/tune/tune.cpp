@@ -81,6 +81,10 @@ class Tuner {
       entrants_.push_back({{std::move(variant)}, {}, Deviation(arrays_.output().type())});
     }
     if (entrants_.empty()) refuse("it has no variants");
+    // A record would bind the calls that do have a choice.
+    if (entrants_.size() == 1) {
+      refuse(fmt::format("only {} serves these values", entrants_.front().candidate.variant));
+    }
   }
 
   /// `step` counts from 0 to `steps`, once for checking and once for timing.
