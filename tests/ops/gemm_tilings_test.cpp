@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <map>
+#include <random>
 
 #include "ops/fixture.hpp"
 #include "support/nvidia_tools.hpp"
@@ -23,26 +24,27 @@ struct Problem {
   int margin = 8;         ///< elements before and after each row, which 8 keeps aligned
   double beta = 0;
   bool has_epilogue = false;
+  int step = 1;  ///< between the elements of a row
 };
 
-/// A batch of matrices with NaN on both sides of each row. With a seed of 0, it is all NaN.
+/// A batch of matrices with NaN between and around their elements. With a seed of 0, it is all NaN.
 struct Operand {
-  Operand(ElementType type, int batch, int height, int width, int side, unsigned seed)
+  Operand(ElementType type, const Problem& p, int batch, int height, int width, unsigned seed)
       : rows(height),
         columns(width),
-        margin(side),
-        stride(width + 2 * side),
+        margin(p.margin),
+        step(p.step),
+        stride(width * step + 2 * margin),
         shape(Shape(batch, rows, stride)),
-        numbers(random_numbers(type, count_of(shape), -1, 1, seed)) {
-    for (std::size_t i = 0; i < numbers.size(); ++i) {
-      const auto column = static_cast<int>(i % stride) - margin;
-      if (seed == 0 || column < 0 || column >= columns) numbers[i] = std::nan("");
-    }
+        numbers(count_of(shape), std::nan("")) {
+    const Numbers random = random_numbers(type, numbers.size(), -1, 1, seed);
+    for (int i = 0; seed != 0 && i < batch * rows * columns; ++i) numbers[index(0, i)] = random[i];
   }
 
   /// Of the element `i` of a matrix, in row-major order.
   [[nodiscard]] std::size_t index(int batch, int i) const {
-    return (static_cast<std::size_t>(batch) * rows + i / columns) * stride + margin + i % columns;
+    const int column = margin + i % columns * step;
+    return (static_cast<std::size_t>(batch) * rows + i / columns) * stride + column;
   }
   [[nodiscard]] Numbers matrix(int batch, bool transposed) const {
     Numbers result(static_cast<std::size_t>(rows) * columns);
@@ -52,10 +54,10 @@ struct Operand {
     return result;
   }
   [[nodiscard]] AnyView inside(const AnyView& all) const {
-    return all.slice(margin, margin + columns, {.axis = 2});
+    return all.slice(margin, stride - margin, {.axis = 2, .step = static_cast<std::size_t>(step)});
   }
 
-  int rows, columns, margin, stride;
+  int rows, columns, margin, step, stride;
   Extents shape;
   Numbers numbers;
 };
@@ -108,10 +110,10 @@ class GemmTilings : public OnLibraryDevices {
   void expect_right(const Variant& variant, const Problem& p) {
     const auto& [name, type] = variant;
     if (on_gpu() && std::ranges::count(variants_for(type, device()), name) == 0) return;
-    const Operand a(type, p.batch, p.trans_a ? p.k : p.m, p.trans_a ? p.m : p.k, p.margin, 1);
-    const Operand b(type, p.shares_b ? 1 : p.batch, p.trans_b ? p.n : p.k, p.trans_b ? p.k : p.n,
-                    p.margin, 2);
-    const Operand c(type, p.batch, p.m, p.n, p.margin, p.beta == 0 ? 0 : 3);
+    const Operand a(type, p, p.batch, p.trans_a ? p.k : p.m, p.trans_a ? p.m : p.k, 1);
+    const Operand b(type, p, p.shares_b ? 1 : p.batch, p.trans_b ? p.n : p.k, p.trans_b ? p.k : p.n,
+                    2);
+    const Operand c(type, p, p.batch, p.m, p.n, p.beta == 0 ? 0 : 3);
     const Numbers bias = random_numbers(type, p.n);
     const AnyView result = upload(type, c.shape, c.numbers);
     ops::Bindings arguments = {{"a", a.inside(upload(type, a.shape, a.numbers))},
@@ -195,6 +197,31 @@ TEST_P(GemmTilings, UnalignedBatchesFuseAnEpilogue) {
   }
   expect_right({"wgmma_128x64", bf16},
                {.m = 19, .n = 40, .k = 24, .batch = 3, .has_epilogue = true});
+}
+
+TEST_P(GemmTilings, RandomLayoutsAreRight) {
+  if (is_compiled() && !is_full_suite())
+    return expect_right({"warp_tiled", ElementType::f32}, {.m = 1, .n = 7, .k = 2, .step = 2});
+  std::mt19937 random(1);
+  const auto one_of = [&](std::initializer_list<int> choices) {
+    return choices.begin()[random() % choices.size()];
+  };
+  const auto extent = [&] { return one_of({1, 1, 2, 7, 8, 16, 24, 65}); };
+  const auto toss = [&] { return random() % 2 == 0; };
+  for (const Variant& variant : tilings()) {
+    for (int i = 0; i < (is_compiled() ? 1 : 4); ++i) {
+      expect_right(variant, {extent(), extent(), toss() ? extent() : one_of({64, 520}), toss(),
+                             toss(), one_of({1, 1, 3}), toss(), one_of({0, 0, 1, 8}),
+                             one_of({0, 1}) * 0.75, toss(), one_of({1, 1, 1, 2})});
+    }
+  }
+}
+
+TEST_P(GemmTilings, ManyTilesAreEachComputedOnce) {
+  // More than one patch of tiles, and for `wgmma` many turns of each block.
+  for (const char* name : {"mma_64x64", "wgmma_128x64"}) {
+    expect_right({name, ElementType::f16}, {.m = 1160, .n = 72, .k = 8, .batch = 2});
+  }
 }
 
 TEST_P(GemmTilings, ASkinnyProductIsSplitAlongItsDepth) {
