@@ -8,7 +8,6 @@
 #include "conformance/case_batch.hpp"
 #include "conformance/own_process.hpp"
 #include "heddle/error.hpp"
-#include "ptx/table.hpp"
 #include "support/devices.hpp"
 #include "support/nvidia_tools.hpp"
 
@@ -113,6 +112,8 @@ TEST_P(Instructions, Memory) { check_chapter("memory"); }
 TEST_P(Instructions, Control) { check_chapter("control"); }
 TEST_P(Instructions, Atomic) { check_chapter("atomic"); }
 TEST_P(Instructions, Warp) { check_chapter("warp"); }
+TEST_P(Instructions, Matrix) { check_chapter("matrix"); }
+TEST_P(Instructions, Asynchronous) { check_chapter("asynchronous"); }
 TEST_P(Instructions, Video) { check_chapter("video"); }
 TEST_P(Instructions, SpecialRegisters) { check_chapter("special_registers"); }
 
@@ -145,20 +146,23 @@ TEST(Cases, PassPtxas) {
 }
 
 TEST(Cases, CoverEveryOpcodeOfTheTable) {
-  std::set<std::string> mnemonics;
+  // What needs a tensor map or a cluster or sm_90a is in a kernel.
+  std::string code = read_file(conformance_folder() / "kernels/hopper.cu");
   for (const std::string& chapter : chapters()) {
-    for (const Case& variant : read_cases(chapter)) {
-      std::string code = variant.declarations + variant.code;
-      std::ranges::replace_if(code, [](char c) { return c == ';' || c == '\n'; }, ' ');
-      for (const std::string& word : split(code, ' ')) mnemonics.insert(split(word, '.').front());
+    for (const Case& variant : read_cases(chapter)) code += variant.declarations + variant.code;
+  }
+  std::ranges::replace_if(code, [](char c) { return c == ';' || c == '\n' || c == '"'; }, ' ');
+  std::set<std::string> mnemonics;
+  for (const std::string& word : split(code, ' ')) {
+    for (std::size_t end = 0; end != std::string::npos;) {
+      end = word.find('.', end + 1);
+      mnemonics.insert(word.substr(0, end));
     }
   }
 #define HEDDLE_INSTRUCTION(name, mnemonic, ...) mnemonic,
   for (const char* mnemonic : {
 #include "heddle/ptx/instructions.def"
        }) {
-    const ptx::Opcode opcode = ptx::opcode_named(mnemonic).value();
-    if (opcode > ptx::Opcode::elect && opcode < ptx::Opcode::vadd) continue;  // not on the host
     EXPECT_TRUE(mnemonics.contains(mnemonic)) << mnemonic << " needs a case in cases/";
   }
 #undef HEDDLE_INSTRUCTION

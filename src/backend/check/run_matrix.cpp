@@ -178,7 +178,8 @@ void LaunchRun::run_matrix(Warp& warp, std::uint32_t index, Lanes lanes) {
       for_each_lane(lanes, [&](int lane) { warp.set(reg, lane, 0); });
     return;
   }
-  if (step.form.opcode() == Opcode::wgmma_mma) {
+  // A debug build stores each result at once, and the GPU's own compiler makes that safe.
+  if (step.form.opcode() == Opcode::wgmma_mma && !kernel_.code.is_debug) {
     warp.products.resize(warp.rows.size());
     warp.commits.begun_products = warp.commits.products.size() + 1;
   }

@@ -81,6 +81,7 @@ Module load(const Device& device, const std::filesystem::path& file, Build build
   std::string text = read_file(file);
   if (file.extension() == ".cu") {
     CudaOptions options = {.file = file, .defines = {word + "=" + value}};
+    if (text.starts_with("// For sm_90a.")) options.architecture = "compute_90a";
     if (build == Build::mended_for_debugging) options.options = {"-G"};
     return device.load(compile_cuda(text, options));
   }

@@ -7,8 +7,8 @@ namespace {
 
 /// Thread i makes `access` at %global or %shared, which are `first + i * stride` bytes into each
 /// memory, if i < `active`.
-constexpr const char* ptx = R"(.version 7.0
-.target sm_75
+constexpr const char* ptx = R"(.version 7.8
+.target sm_90
 .address_size 64
 .entry probe(.param .u64 words, .param .u32 first, .param .u32 stride, .param .u32 active) {{
   .shared .align 128 .b8 tile[8192];
@@ -110,6 +110,33 @@ TEST_F(Profile, CountsTheExtraPassesOverTheBanks) {
 TEST_F(Profile, IsRefusedOnAnotherDevice) {
   const Program program(fmt::format(fmt::runtime(ptx), "ret"));
   EXPECT_THROW(start_profile(Device::named("cpu").load(program).kernel("probe")), InputError);
+}
+
+TEST_F(Profile, CountsEachMatrixOfEightRowsByItself) {
+  for (const std::string access :
+       {"ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r0, %r1, %r2, %r3}, [%shared]",
+        "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%shared], {%i, %i, %i, %i}"}) {
+    EXPECT_EQ(of_a_warp(access, 144).shared_requests, 1);
+    EXPECT_EQ(of_a_warp(access, 144).bank_conflicts, 0);
+    EXPECT_EQ(of_a_warp(access, 32).bank_conflicts, 4 * 1);
+    EXPECT_EQ(of_a_warp(access, 128).bank_conflicts, 4 * 7);
+  }
+  EXPECT_EQ(
+      of_a_warp("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r0}, [%shared]", 128).bank_conflicts,
+      7);
+}
+
+TEST_F(Profile, CountsBothSidesOfAnAsynchronousCopy) {
+  const std::string copy = "cp.async.cg.shared.global [%shared], [%global], 16";
+  const LineProfile dense = of_a_warp(copy, 16);
+  EXPECT_EQ(dense.global_requests, 1);
+  EXPECT_EQ(dense.global_sectors, 16);
+  EXPECT_EQ(dense.shared_requests, 1);
+  EXPECT_EQ(dense.bank_conflicts, 0);
+  const LineProfile sparse = of_a_warp(copy, 64);
+  EXPECT_EQ(sparse.global_sectors, 32);
+  EXPECT_EQ(sparse.bank_conflicts, 4 * 3);
+  EXPECT_EQ(of_a_warp(copy + ", 0", 16).global_requests, 0);
 }
 
 }  // namespace
