@@ -110,7 +110,7 @@ extern "C" __global__ void know_the_cluster(unsigned* out) {
                             arrivals,
                             __clusterIdx().x,
                             __clusterIdx().y,
-                            __clusterGridDimInBlocks().x / __clusterDim().x,
+                            ptx::get_sreg_nclusterid_x(),
                             __isClusterShared(next) + 2 * __isGlobal(next)};
   for (int i = 0; i < 8; ++i) out[8 * block + i] = facts[i];
 }
