@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 namespace heddle::host {
 namespace {
@@ -106,7 +107,7 @@ void multiply_tiles(const ptx::Fragment& left, const ptx::Fragment& right, const
     for (int row = 0; row < left.rows; ++row) {
       if (row % 8 == 0) width = unpack(*a_tiles++, left.element, elements.data());
       for (int i = 0; i < width; i += 4)
-        std::copy_n(&elements[row % 8 * width + i], 4, &a[row][k + i]);
+        std::memcpy(&a[row][k + i], &elements[row % 8 * width + i], sizeof(Four));
     }
   }
 

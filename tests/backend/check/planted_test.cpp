@@ -4,7 +4,8 @@
 //
 // Its arguments are `data`, 256 zeros; `fresh`, 256 unwritten ints; and a `zero` that the compiler
 // cannot see. It gets 128 bytes of dynamic shared memory, and one thread unless its first line ends
-// in `// BLOCKS x THREADS`. Both buffers are downloaded afterwards.
+// in `// BLOCKS x THREADS`, with `paired` after it for clusters of two. Both buffers are downloaded
+// afterwards.
 
 #include <map>
 #include <set>
@@ -45,8 +46,8 @@ void read_kernels(const std::filesystem::path& file, std::map<std::string, Plant
     ++number;
     const std::size_t comment = line.rfind("  // ");
     std::istringstream words(comment == std::string::npos ? "" : line.substr(comment + 5));
-    std::string first, second, third;
-    words >> first >> second >> third;
+    std::string first, second, third, fourth;
+    words >> first >> second >> third >> fourth;
     if (const std::string name = kernel_named_in(line); !name.empty()) {
       current = name;
       Planted& planted = kernels[name];
@@ -55,6 +56,7 @@ void read_kernels(const std::filesystem::path& file, std::map<std::string, Plant
       if (second != "x") continue;
       planted.shape.grid.x = std::stoi(first);
       planted.shape.block.x = std::stoi(third);
+      if (fourth == "paired") planted.shape.cluster.x = 2;
     } else if (kinds.contains(first)) {
       kernels[second == "in" ? third : current].marks.emplace(number, first);
     }

@@ -274,12 +274,9 @@ KERNEL(half_a_warp_stores_a_matrix) {  // 1 x 32
   STORE_ROW(&rows[t]);  // barrier
 }
 
-#undef KERNEL
-#define KERNEL(name) \
-  extern "C" __global__ __cluster_dims__(2) void name(int* data, int* fresh, int zero)
 #define NEIGHBOURS(word) (*(int*)__cluster_map_shared_rank(&word, blockIdx.x % 2 ^ 1))
 
-KERNEL(neighbour_is_read_after_a_barrier_of_one_block) {  // 4 x 32
+KERNEL(neighbour_is_read_after_a_barrier_of_one_block) {  // 4 x 32 paired
   __shared__ int word;
   if (t == 0) word = 1;  // race
   PLANTED ? __syncthreads() : [] { CLUSTER_SYNC(); }();
@@ -287,7 +284,7 @@ KERNEL(neighbour_is_read_after_a_barrier_of_one_block) {  // 4 x 32
   CLUSTER_SYNC();
 }
 
-KERNEL(neighbour_may_have_ended) {  // 2 x 1
+KERNEL(neighbour_may_have_ended) {  // 2 x 1 paired
   __shared__ int word;
   word = 1;
   CLUSTER_SYNC();
@@ -295,7 +292,7 @@ KERNEL(neighbour_may_have_ended) {  // 2 x 1
   MEND(CLUSTER_SYNC());
 }
 
-KERNEL(cluster_has_no_such_block) {  // 2 x 1
+KERNEL(cluster_has_no_such_block) {  // 2 x 1 paired
   __shared__ int word;
   CLUSTER_SYNC();
   if (blockIdx.x == 0) *(int*)__cluster_map_shared_rank(&word, 1 + PLANTED) = 1;  // out-of-bounds
