@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +32,10 @@ class Kernel:
     warps: int
     shared: int
     scratch: int
+    devices: tuple[str, ...] = ("cpu", "cpu --interpret", "check")
 
     def run(self, grid: tuple[int, int], arguments: Sequence[str], blocks: int = 1) -> list[Array]:
-        """Gives out.npy from compiled code, from the interpreter, and from check."""
+        """Gives out.npy from each device."""
         Path("kernel.ptx").write_text(self.ptx)
         scratch = max(self.scratch * grid[0] * grid[1] * blocks, 1)
         command = ["heddle", "run", "kernel.ptx", "--timeout", "100"]
@@ -46,8 +48,10 @@ class Kernel:
             "null",
         ]
         results = []
-        for device in (["cpu"], ["cpu", "--interpret"], ["check"]):
-            done = subprocess.run([*command, "--device", *device], capture_output=True, text=True)
+        for device in self.devices:
+            done = subprocess.run(
+                [*command, "--device", *device.split()], capture_output=True, text=True
+            )
             assert done.returncode == 0, f"on {device}: {done.stderr}"
             results.append(np.load("out.npy"))
         return results
@@ -180,6 +184,30 @@ def test_matmul_by_tensor_maps(
     assert instruction in kernel.ptx
     assert "cp.async.bulk.tensor" in kernel.ptx
     expect_exact_product(kernel, constants, element, "fp16", blocks)
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong", "finding"),
+    [
+        ("matmul", r"cp.async.wait_group\s+[1-9]", "cp.async.wait_group 9", "race: .*'cp.async'"),
+        ("matmul", r"wait_group.sync.aligned 0", "wait_group.sync.aligned 1", "race: .*register"),
+        ("matmul_by_tensor_maps", r"@!complete bra[^;]*;", "", "race: .*'cp.async.bulk.tensor'"),
+        ("matmul_by_tensor_maps", r"(expect_tx.*), 16384", r"\1, 16400", "deadlock: .*16 bytes"),
+        ("matmul_by_tensor_maps", r"fence.proxy.async[^;]*;", "", "race: .*'fence.proxy.async'"),
+    ],
+)
+def test_check_finds_a_planted_bug(
+    triton: Triton, name: str, right: str, wrong: str, finding: str
+) -> None:
+    constants = {"tile_m": 64, "tile_n": 64, "tile_k": 64, "b_by_rows": False}
+    constants |= {"a_by_rows": True} if name == "matmul" else {"specialises": False}
+    kernel = triton.compile(name, 90, [*["*fp16"] * 3, "i32", "i32", "i32"], constants)
+    ptx, changes = re.subn(right, wrong, kernel.ptx)
+    assert changes > 0
+    with pytest.raises(AssertionError, match=f"error: {finding}"):
+        expect_exact_product(
+            replace(kernel, ptx=ptx, devices=("check",)), constants, "fp16", "fp16"
+        )
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,8 @@ void LaunchRun::run_mbarrier(Warp& warp, std::uint32_t index, Lanes lanes) {
     const std::optional<Spot> spot =
         find_mbarrier(addresses[first], access_by(warp, first, index, AccessKind::read));
     const Bits has_ended = spot ? read_mbarrier(spot->data).apply(step.form, operands[first]) : 0;
-    if (spot && has_ended != 0) {
+    // A test whose answer is thrown away might as well have failed.
+    if (spot && has_ended != 0 && kernel_.has_used_result[index]) {
       block_->order.learn(owner_of(addresses[first])->phases[spot->address].ended, warp.number,
                           alike, step.form.has(Modifier::relaxed));
     } else {
