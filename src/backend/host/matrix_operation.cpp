@@ -43,6 +43,11 @@ std::pair<int, int> place_of(int index, const ptx::Fragment& fragment, Matrix ma
   return {tile % tiles_down * 8 + lane / 4, column % fragment.columns};
 }
 
+/// How many pieces of a line of `wmma` go together: of C and D, the 8 elements of four lanes.
+int pieces_in_a_run(const ptx::Form& form) {
+  return matrix_moved_by(form) == Matrix::d ? size_of(form.type()) / 2 : 1;
+}
+
 template <std::size_t Size>
 void permute(std::span<const std::uint16_t> places, std::byte* tiles, std::byte* pieces,
              bool to_pieces) {
@@ -84,7 +89,7 @@ MatrixOperation::MatrixOperation(const ptx::Form& form, WarpgroupOptions options
   }
 }
 
-/// The first pieces of all lines come first, so that neighbouring lanes have neighbouring lines.
+/// The first runs of all lines come first, which gives the bank conflicts of `mma`'s layout.
 void MatrixOperation::plan_wmma_access() {
   const bool by_rows = form_.has(Modifier::row_major);
   const int size = size_of(d_.element);
@@ -93,12 +98,13 @@ void MatrixOperation::plan_wmma_access() {
   piece_bytes_ = std::min(piece_bytes_, line_bytes);
   piece_count_ = lines_ * line_bytes / piece_bytes_;
   const int count = d_.registers * warp_size * size_of(d_.register_type) / size;
+  const int run_bytes = pieces_in_a_run(form_) * piece_bytes_;
   places_.resize(count);
   for (int i = 0; i < count; ++i) {
     const auto [row, column] = place_of(i, d_, matrix_moved_by(form_));
     const int byte = (by_rows ? column : row) * size;
-    const int piece = byte / piece_bytes_ * lines_ + (by_rows ? row : column);
-    places_[i] = static_cast<std::uint16_t>(piece * piece_bytes_ + byte % piece_bytes_);
+    const int run = byte / run_bytes * lines_ + (by_rows ? row : column);
+    places_[i] = static_cast<std::uint16_t>(run * run_bytes + byte % run_bytes);
   }
 }
 
@@ -138,7 +144,10 @@ Bits MatrixOperation::address_of_piece(int index, const WarpOperands& operands,
   const Bits start = operands.rows[address_source][lane];
   if (lines_ == 0) return start;
   const Bits line_bytes = operands.rows[stride_source][lane] * size_of(d_.element);
-  return start + index % lines_ * line_bytes + Bits{1} * (index / lines_) * piece_bytes_;
+  const int length = pieces_in_a_run(form_);
+  const int run = index / length;
+  const Bits along = run / lines_ * length + index % length;
+  return start + run % lines_ * line_bytes + along * piece_bytes_;
 }
 
 MatrixOperation::Factors MatrixOperation::arrange_factors(WarpOperands& operands) const {

@@ -126,6 +126,14 @@ TEST_F(Profile, CountsEachMatrixOfEightRowsByItself) {
       7);
 }
 
+TEST_F(Profile, CountsAnAccumulatorAsEightBytesALane) {
+  const std::string store =
+      "wmma.store.d.sync.aligned.row.m16n16k16.shared.f32 [%shared], {%i, %i, %i, %i, %i, %i, %i, "
+      "%i}, ";
+  EXPECT_EQ(of_a_warp(store + "40", 0).bank_conflicts, 0);
+  EXPECT_EQ(of_a_warp(store + "32", 0).bank_conflicts, 8 * 3);
+}
+
 TEST_F(Profile, CountsBothSidesOfAnAsynchronousCopy) {
   const std::string copy = "cp.async.cg.shared.global [%shared], [%global], 16";
   const LineProfile dense = of_a_warp(copy, 16);
