@@ -136,6 +136,27 @@ class AccessEmitter {
     }
   }
 
+  /// Whether a scattered access moves each lane's elements at once, by way of `transposed`.
+  [[nodiscard]] bool moves_lanes_whole() const {
+    return count_ > 1 && size_ >= 4 && gang_.run_length % count_ == 0;
+  }
+
+  /// Transposes each square of `count_` vectors by `count_` lanes.
+  std::vector<Ir> transposed(std::vector<Ir> rows) {
+    const int length = gang_.run_length;
+    const int half = count_ / 2;
+    for (int round = 1; round < count_; round *= 2) {
+      const std::vector<Ir> before = rows;
+      for (int i = 0; i < count_; ++i) {
+        const auto zipped = [&](int place) {
+          return place % 2 * length + place / count_ * count_ + i % 2 * half + place % count_ / 2;
+        };
+        rows[i] = ir_.shuffle(before[i / 2], length, zipped, &before[i / 2 + half]);
+      }
+    }
+    return rows;
+  }
+
   /// Lanes that are off are read as well. A run has at least one that is on, and memory near that
   /// one's is readable.
   void load_runs(bool as_vectors, bool all_on) {
@@ -158,6 +179,18 @@ class AccessEmitter {
         }
         continue;
       }
+      if (moves_lanes_whole()) {
+        std::vector<Ir> rows(count_);
+        for (int i = 0; i < count_; ++i) {
+          std::vector<Ir> lanes;
+          for (int lane = i; lane < length; lane += count_)
+            lanes.push_back(ir_.load(cell(pointer, lane * address_.stride, type_.times(count_))));
+          rows[i] = ir_.concatenate(lanes);
+        }
+        rows = transposed(std::move(rows));
+        for (int i = 0; i < count_; ++i) parts[i].push_back(rows[i]);
+        continue;
+      }
       for (int i = 0; i < count_; ++i) {
         std::vector<Ir> elements(length);
         for (int lane = 0; lane < length; ++lane) {
@@ -174,6 +207,25 @@ class AccessEmitter {
     std::vector<Ir> vectors(count_);
     for (int i = 0; i < count_; ++i) vectors[i] = values_.vector(stored(i), type_);
     return vectors;
+  }
+
+  /// `st.cs` of whole cache lines goes past the caches, which saves reading them first. Only a
+  /// locked instruction orders such a store. The end of a launch has one, but a fence may not.
+  void store_whole(const Cell& to, const Ir& data) {
+    constexpr int line_bytes = 64;
+    const auto orders = [](const host::Step& step) { return step.is_ordered() || step.polls(); };
+    if (!step_.form.has(ptx::Modifier::cs) || step_.form.space() != ptx::Space::global ||
+        data.type.lanes * size_ % line_bytes != 0 ||
+        std::ranges::any_of(out_.plan.graph.code->steps, orders)) {
+      return ir_.store(to, data);
+    }
+    const Ir misalignment =
+        ir_.binary("and", ir_.cast("ptrtoint", to.pointer, IrType::integer(64)), line_bytes - 1);
+    const auto stream = [&] {
+      ir_.line(fmt::format("  store {}, {}, align {}, !nontemporal !{{i32 1}}", data.typed(),
+                           to.pointer.typed(), line_bytes));
+    };
+    ir_.when(ir_.compare("eq", misalignment, 0), Odds::usual, stream, [&] { ir_.store(to, data); });
   }
 
   void store_dense(const Ir& all_on) {
@@ -204,7 +256,7 @@ class AccessEmitter {
     ir_.when(
         all_on, step_.window ? Odds::unknown : Odds::usual,
         [&] {
-          for_each_run(true, [&](int, const Cell& to, const Ir& data) { ir_.store(to, data); });
+          for_each_run(true, [&](int, const Cell& to, const Ir& data) { store_whole(to, data); });
         },
         [&] { for_each_run(false, store_masked); });
   }
@@ -213,6 +265,19 @@ class AccessEmitter {
     const std::vector<Ir> vectors = stored_vectors();
     for (int run = 0; run < gang_.runs(); ++run) {
       const Ir pointer = pointer_of_run(run, true);
+      if (moves_lanes_whole()) {
+        const int length = gang_.run_length;
+        std::vector<Ir> rows(count_);
+        for (int i = 0; i < count_; ++i)
+          rows[i] = ir_.shuffle(vectors[i], length, [&](int lane) { return run * length + lane; });
+        rows = transposed(std::move(rows));
+        for (int lane = 0; lane < length; ++lane) {
+          const Ir data = ir_.shuffle(rows[lane % count_], count_,
+                                      [&](int i) { return lane / count_ * count_ + i; });
+          ir_.store(cell(pointer, lane * address_.stride, data.type), data);
+        }
+        continue;
+      }
       for (int lane = 0; lane < gang_.run_length; ++lane) {
         for (int i = 0; i < count_; ++i) {
           ir_.store(cell(pointer, lane * address_.stride + std::int64_t{i} * size_, type_),
