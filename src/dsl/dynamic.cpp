@@ -57,6 +57,12 @@ void AnyPtr::store(const AnyVal& value, Reuse reuse, CallSite site) const {
   store_vector({&value, 1}, reuse, site);
 }
 
+void AnyPtr::prefetch(CallSite site) const {
+  Tracer& tracer = Tracer::at(site);
+  if (handle_.space == ptx::Space::global)
+    tracer.emit("prefetch.global.L2", {address(tracer, handle_, 1)});
+}
+
 std::vector<AnyVal> AnyPtr::load_vector(int count, CallSite site) const {
   Tracer& tracer = Tracer::at(site);
   const Type type = traced(type_);

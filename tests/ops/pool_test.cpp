@@ -71,6 +71,9 @@ TEST_P(Pool, FollowsPyTorchForAnyWindowStrideAndPadding) {
   expect_right(f32, 2, {11, 1, 3, 0}, {200, 4, 5, 2});
   expect_right(f32, 3, {7, 7, 7, 0}, {7, 7, 7, 0});
   expect_right(f32, 2, {13, 6, 2, 3}, {41, 9, 1, 2});
+  expect_right(f32, 1, {3, 3, 2, 1}, {8201, 3, 2, 1});
+  expect_right(f32, 1, {2, 1, 1, 0}, {4290, 100, 1, 50});
+  expect_right(f32, 1, {1, 1, 1, 0}, {5000, 4097, 200, 0});
   for (const ElementType type : {f64, f16, bf16})
     expect_right(type, 2, {9, 3, 2, 1}, {70, 2, 2, 0});
   if (!on_check()) expect_right(f32, 65'537, {2, 2, 2, 0}, {3, 2, 2, 0});

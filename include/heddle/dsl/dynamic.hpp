@@ -61,6 +61,9 @@ class AnyPtr {
   void store(const AnyVal& value, Reuse reuse = Reuse::likely,
              CallSite site = CallSite::here()) const;
 
+  /// Asks for the element to be brought into a cache, if it is in global memory.
+  void prefetch(CallSite site = CallSite::here()) const;
+
   /// 1, 2, 4 or 8 numbers in one access, from an address aligned to their size. That is 16 bytes
   /// at most, or 4 for numbers of one byte.
   [[nodiscard]] std::vector<AnyVal> load_vector(int count, CallSite site = CallSite::here()) const;

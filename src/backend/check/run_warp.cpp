@@ -256,6 +256,7 @@ std::optional<std::uint32_t> LaunchRun::run_node(Warp& warp, std::uint32_t id, L
         }
         complete_warp_steps(warp, false);
         return std::nullopt;
+      case Action::prefetch:
       case Action::branch:
       case Action::barrier: break;
     }

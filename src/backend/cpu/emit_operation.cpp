@@ -44,6 +44,7 @@ void emit_operation(Emission& out, const Operation& operation) {
   const host::Step& step = *operation.step;
   if (step.action == Action::fence) return emit_fence(out.ir, step, true, "seq_cst");
   if (step.matrix || step.action == Action::async) return emit_call_out(out, operation);
+  if (step.action == Action::prefetch) return emit_prefetch(out, operation);
   if (step.action == Action::warp) return emit_warp(out, operation);
   if (step.action == Action::call) return emit_call(out, operation);
   if (step.action == Action::compute || step.action == Action::query) {

@@ -34,6 +34,7 @@ void emit_compute(Emission& out, const Operation& operation);
 void emit_query(Emission& out, const Operation& operation);
 /// A load, a store or an atomic.
 void emit_access(Emission& out, const Operation& operation);
+void emit_prefetch(Emission& out, const Operation& operation);
 /// One lane's atomic, on its `operands` of the element type. Gives what was in memory.
 std::vector<Ir> emit_update(Emission& out, const host::Step& step, const Cell& place,
                             const std::vector<Ir>& operands);

@@ -85,16 +85,17 @@ struct Source {
 enum class Action : std::uint8_t {
   compute,  ///< results[0] = meaning(sources)
   query,
-  load,     ///< sources: the address
-  store,    ///< sources: the address, then the values
-  atomic,   ///< on one element, even of a vector; sources: the address, then the operands
-  fence,    ///< or a `nanosleep`
-  branch,   ///< to `target` if the predicate sources[0] equals `branch_on`
-  barrier,  ///< sources: the barrier, the thread count or 0, and a predicate to reduce
-  warp,     ///< sources: three operands, the mask of members, and a matrix step's fragments
-  async,    ///< a copy (see `CopySource`), a test or change of an `mbarrier` (sources: its address
-            ///< and a number), a half of `barrier.cluster`, or a step that `only_orders`
-  call,     ///< of a `LibraryCall`, with up to four sources and one result
+  load,      ///< sources: the address
+  store,     ///< sources: the address, then the values
+  atomic,    ///< on one element, even of a vector; sources: the address, then the operands
+  fence,     ///< or a `nanosleep`
+  prefetch,  ///< sources: a global address, which may be any
+  branch,    ///< to `target` if the predicate sources[0] equals `branch_on`
+  barrier,   ///< sources: the barrier, the thread count or 0, and a predicate to reduce
+  warp,      ///< sources: three operands, the mask of members, and a matrix step's fragments
+  async,     ///< a copy (see `CopySource`), a test or change of an `mbarrier` (sources: its address
+             ///< and a number), a half of `barrier.cluster`, or a step that `only_orders`
+  call,      ///< of a `LibraryCall`, with up to four sources and one result
   trap,
   exit,
 };

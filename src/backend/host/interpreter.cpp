@@ -157,7 +157,8 @@ std::optional<Outcome> Interpreter::run_thread(std::uint32_t index) {
       case Action::async:
         if (!run_async(step, index)) return Outcome::trapped;
         break;
-      case Action::fence: break;
+      case Action::fence:
+      case Action::prefetch: break;
       case Action::branch:
         if ((in[0] != 0) != step.branch_on) break;
         if (step.target <= thread.step && context_.stop->load(std::memory_order_relaxed)) {

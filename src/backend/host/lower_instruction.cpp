@@ -79,7 +79,7 @@ class InstructionLowering {
       case Opcode::trap: return out_.trap(Trap::instruction);
       case Opcode::exit: return operands_.finish(Action::exit, {});
       case Opcode::createpolicy: return operands_.write_results({Source::constant(0)});
-      case Opcode::prefetch:
+      case Opcode::prefetch: return lower_prefetch();
       case Opcode::prefetchu:
       case Opcode::cp_prefetch:
       case Opcode::cp_prefetch_tensor:
@@ -227,6 +227,13 @@ class InstructionLowering {
         form_.space() == ptx::Space::generic && !form_.has(Modifier::cache_hint))
       return add_anywhere(std::move(sources), window, address.offset);
     operands_.finish(action, std::move(sources), window, address.offset);
+  }
+
+  void lower_prefetch() {
+    const ptx::Address& address = operands_.address();
+    const auto* base = std::get_if<ptx::Register>(&address.base);
+    if (base != nullptr && form_.space() == ptx::Space::global)
+      operands_.finish(Action::prefetch, {operands_.read(*base, Type::u64)}, {}, address.offset);
   }
 
   void lower_barrier() {

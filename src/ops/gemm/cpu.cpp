@@ -232,6 +232,10 @@ Matrix plan_pack_b(Plan& plan, const Gemm& gemm, int width) {
 }  // namespace
 
 void plan_cpu_gemm(Plan& plan, const Gemm& gemm) {
+  // A few rows times a large transposed `b`: only the left operand is read well along `k`.
+  if (gemm.m.value() <= 32 && gemm.n.value() > 64 &&
+      gemm.b.column_stride.value() > gemm.b.row_stride.value())
+    return plan_cpu_gemm(plan, transposed(gemm));
   const int bytes = bytes_of(computed_type(gemm.type));
   const int vector_bytes = std::clamp(plan.device().vector_bytes, 32, 64);
   const int lanes = std::max(vector_bytes / bytes, 8);

@@ -45,16 +45,6 @@ Matrix transposed(const Matrix& matrix) {
   return {transposed(matrix.array), matrix.batch_stride, matrix.column_stride, matrix.row_stride};
 }
 
-/// Every variant writes along the rows of `c`, so where its columns are contiguous, it computes the
-/// transpose.
-void orient(Gemm& gemm) {
-  if (gemm.c.row_stride.value() >= gemm.c.column_stride.value()) return;
-  std::swap(gemm.m, gemm.n);
-  std::swap(gemm.a, gemm.b);
-  for (Matrix* matrix : {&gemm.a, &gemm.b, &gemm.c}) *matrix = transposed(*matrix);
-  for (Matrix& matrix : gemm.epilogue_inputs) matrix = transposed(matrix);
-}
-
 void take_epilogue(Plan& plan, Gemm& gemm) {
   const std::vector<Array> inputs = plan.arrays("epilogue_inputs");
   if (!plan.has("epilogue") && inputs.empty()) return;
@@ -115,7 +105,16 @@ Gemm gemm_problem(Plan& plan) {
   }
   if (gemm.beta.value == 0) gemm.beta = {0, true, gemm.beta.type};
   take_epilogue(plan, gemm);
-  orient(gemm);
+  // Every variant writes along the rows of `c`.
+  if (gemm.c.row_stride.value() < gemm.c.column_stride.value()) return transposed(std::move(gemm));
+  return gemm;
+}
+
+Gemm transposed(Gemm gemm) {
+  std::swap(gemm.m, gemm.n);
+  std::swap(gemm.a, gemm.b);
+  for (Matrix* matrix : {&gemm.a, &gemm.b, &gemm.c}) *matrix = transposed(*matrix);
+  for (Matrix& matrix : gemm.epilogue_inputs) matrix = transposed(matrix);
   return gemm;
 }
 

@@ -29,6 +29,8 @@ struct Gemm {
 /// The shape of `c`, after a check of `a` and `b`.
 [[nodiscard]] Layout gemm_result(const Request& request);
 [[nodiscard]] Gemm gemm_problem(Plan& plan);
+/// The same work, as the transpose of `c` from those of `b` and `a`.
+[[nodiscard]] Gemm transposed(Gemm gemm);
 
 /// What `TracedMatrix` reads under that name.
 void add_operands(std::vector<Operand>& operands, const std::string& name, const Matrix& matrix);

@@ -3,6 +3,7 @@
 #include <limits>
 #include <string>
 
+#include "heddle/dsl/warp.hpp"
 #include "ops/kernel_parts.hpp"
 
 namespace heddle::ops {
@@ -32,22 +33,34 @@ void for_each_tap(const Operands& in, const std::string& axis, const Index& outp
   }
 }
 
+/// The maximum or the sum of some elements.
 template <class T>
-void pool_one(const Operands& in, const Index& plane, const Index& y, const Index& x) {
-  const bool is_max = in.flag("is_max");
-  const Index width = in.size("size_x");
-  const AnyPtr image = in.array("x") + plane * in.size("size_y") * width;
-  Var<T> result = is_max ? -std::numeric_limits<T>::infinity() : T{0};
-  for_each_tap(in, "y", y, [&](const Index& row, int64_t down) {
-    const AnyPtr line = image + (row + down) * width;
-    for_each_tap(in, "x", x, [&](const Index& column, int64_t across) {
-      const Val element = (line + column + across).load().to<T>();
-      result = is_max ? max_or_nan<T>(result, element) : result + element;
-    });
-  });
-  if (!is_max) result /= in.number<T>("area");
-  (in.array("out") + ((plane * in.size("out_y") + y) * in.size("out_x") + x))
-      .store(result, reuse_of(in));
+class Pooled {
+ public:
+  explicit Pooled(const Operands& in) : in_(in), result_(neutral(in)) {}
+
+  [[nodiscard]] static T neutral(const Operands& in) {
+    return in.flag("is_max") ? -std::numeric_limits<T>::infinity() : T{0};
+  }
+  void add(const Val<T>& element) {
+    result_ = in_.flag("is_max") ? max_or_nan<T>(result_, element) : result_ + element;
+  }
+  [[nodiscard]] Val<T> partial() const { return result_; }
+  void store(const AnyPtr& out) const {
+    out.store(in_.flag("is_max") ? partial() : result_ / in_.number<T>("area"), reuse_of(in_));
+  }
+
+ private:
+  const Operands& in_;
+  Var<T> result_;
+};
+
+/// Calls `body` with each multiple of the gang's width, in the lanes that are then below `count`.
+template <class Body>
+void walk(const Index& count, const Body& body) {
+  const Index whole = count / warp_size * warp_size;
+  for_range(0, whole, warp_size, body);
+  when(thread_index().x < cast<int>(count - whole), [&] { body(whole); });
 }
 
 }  // namespace
@@ -55,28 +68,79 @@ void pool_one(const Operands& in, const Index& plane, const Index& y, const Inde
 template <class T>
 void gpu_pool(const Operands& in) {
   const Index number = global_index<int64_t>();
-  guarded(
-      is_ragged(in, "count", in.block().x), [&] { return number < in.size("count"); },
-      [&] {
-        const Index row = number / in.size("out_x");
-        const Index plane = row / in.size("out_y");
-        pool_one<T>(in, plane, row - plane * in.size("out_y"), number - row * in.size("out_x"));
-      });
+  if (is_ragged(in, "count", in.block().x)) when(number >= in.size("count"), [] { exit_thread(); });
+  const Index row = number / in.size("out_x");
+  const Index plane = row / in.size("out_y");
+  const Index x = number - row * in.size("out_x");
+  const AnyPtr image = in.array("x") + plane * in.size("size_y") * in.size("size_x");
+  Pooled<T> window(in);
+  for_each_tap(in, "y", row - plane * in.size("out_y"), [&](const Index& top, int64_t down) {
+    const AnyPtr line = image + (top + down) * in.size("size_x");
+    for_each_tap(in, "x", x, [&](const Index& left, int64_t across) {
+      window.add((line + left + across).load().to<T>());
+    });
+  });
+  window.store(in.array("out") + number);
 }
 
+// For each row of results, the window's rows are pooled into one line of shared memory, whose ends
+// hold the padding, and then that is pooled across. So the input is read as whole vectors.
 template <class T>
 void cpu_pool(const Operands& in) {
-  const int64_t lanes = in.block().x;
+  const Index width = in.size("size_x");
+  const Index stride = in.size("stride_x");
+  const Index strips = in.size("strips");
   const Index bands = tiles_of(in.size("out_y"), pooled_band);
-  const Index plane = block_number() / bands;
-  const Index top = (block_number() - plane * bands) * pooled_band;
-  for_range(top, min(top + pooled_band, in.size("out_y")), [&](const Index& y) {
-    for_range(0, in.size("out_x"), lanes, [&](const Index& left) {
-      const Index x = left + thread_number();
-      guarded(
-          is_ragged(in, "out_x", lanes), [&] { return cast<int>(x) < cast<int>(in.size("out_x")); },
-          [&] { pool_one<T>(in, plane, y, x); });
+  const Index band = block_number() / strips;
+  const Index plane = band / bands;
+  const Index top = (band - plane * bands) * pooled_band;
+  const Index bottom = min(top + pooled_band, in.size("out_y"));
+  const Index left = (block_number() - band * strips) * in.size("strip");
+  const Index results = min(in.size("out_x") - left, in.size("strip"));
+
+  const Index start = left * stride - in.size("padding_x");
+  const Index length = (results - 1) * stride + in.size("window_x");
+  const Index before = max(-start, 0);
+  const Index inside = min(width - start, length) - before;
+  const Ptr<T> line = shared_array<T>(longest_pooled_strip, {.name = "line", .alignment = 64});
+  const Ptr<T> own = line + thread_index().x;
+  if (in.known_size("padding_x") != 0) {
+    walk(before, [&](const Index& i) { own[i] = Pooled<T>::neutral(in); });
+    walk(length - before - inside,
+         [&](const Index& i) { own[before + inside + i] = Pooled<T>::neutral(in); });
+  }
+
+  const Index first = plane * in.size("size_y") * width + start + before;
+  const AnyPtr image = in.array("x") + (first + thread_number());
+  // Rows that share a page and are read in turns defeat the processor's own prefetcher.
+  const Index past_band =
+      (plane * in.size("size_y") + bottom * in.size("stride_y") + in.size("window_y")) * width;
+  const Index ahead = min(max(in.size("total") - past_band, 0), int64_t{16384 / sizeof(T)});
+  for_range(top, bottom, [&](const Index& y) {
+    walk(inside, [&](const Index& i) {
+      Pooled<T> column(in);
+      for_each_tap(in, "y", y, [&](const Index& row, int64_t down) {
+        const AnyPtr element = image + (row + down) * width + i;
+        if (!in.flag("is_unrolled") || down >= in.constant("window_y") - in.constant("stride_y"))
+          (element + ahead).prefetch();
+        column.add(element.load().to<T>());
+      });
+      own[before + i] = column.partial();
     });
+    warp_barrier();
+    const AnyPtr out = in.array("out") +
+                       ((plane * in.size("out_y") + y) * in.size("out_x") + left + thread_number());
+    walk(results, [&](const Index& i) {
+      const Ptr<T> taps = line + (i + thread_number()) * stride;
+      Pooled<T> window(in);
+      if (in.flag("is_unrolled")) {
+        for (int tap = 0; tap < in.constant("window_x"); ++tap) window.add(taps[tap]);
+      } else {
+        for_range(0, in.size("window_x"), [&](const Index& tap) { window.add(taps[tap]); });
+      }
+      window.store(out + i);
+    });
+    warp_barrier();
   });
 }
 

@@ -12,9 +12,12 @@ namespace heddle::ops {
 template <class T>
 void gpu_pool(const Operands& in);
 
-inline constexpr int pooled_band = 8;
+inline constexpr int pooled_band = 16;
+/// Of the input, in elements.
+inline constexpr int longest_pooled_strip = 4096;
 
-/// A block of one gang takes `pooled_band` rows of results.
+/// A block of one gang takes `pooled_band` rows of `strip` results. It also takes `total`, the
+/// number of elements of `x`.
 template <class T>
 void cpu_pool(const Operands& in);
 

@@ -82,10 +82,9 @@ void plan_pool(Plan& plan, const std::string& name, bool is_max) {
   const Size planes = plan.dimension("batch", product(shape.first(shape.size() - 2)));
   const Size height = plan.dimension("height", shape[shape.size() - 2]);
   const Size width = plan.dimension("width", shape.back());
-  const bool is_for_cpu = wants_cpu_shape(plan);
   const Size count = planes * down.outputs(height) * across.outputs(width);
-  const Size blocks =
-      is_for_cpu ? planes * down.outputs(height).tiles_of(pooled_band) : count.tiles_of(256);
+  const int64_t strip = (longest_pooled_strip - across.window) / across.stride / 32 * 32;
+  const bool is_for_cpu = wants_cpu_shape(plan) && strip > 0 && across.outputs(width).value() >= 4;
 
   // A large window is often the whole image, so it must not make a kernel for each size.
   const int64_t area = down.window * across.window;
@@ -109,6 +108,14 @@ void plan_pool(Plan& plan, const std::string& name, bool is_max) {
   };
   add_axis("y", down, height);
   add_axis("x", across, width);
+  Size blocks = count.tiles_of(256);
+  if (is_for_cpu) {
+    const Size strips = across.outputs(width).tiles_of(size_of_window(strip)).or_fixed(1);
+    operands.insert(
+        operands.end(),
+        {{"strip", size_of_window(strip)}, {"strips", strips}, {"total", planes * height * width}});
+    blocks = planes * down.outputs(height).tiles_of(pooled_band) * strips;
+  }
   write_contiguous(plan, plan.array("out"), [&](const Array& out) {
     operands.push_back({"out", out});
     plan.launch({.name = name,

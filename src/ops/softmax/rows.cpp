@@ -112,7 +112,9 @@ void cpu_rows(const Operands& in) {
   // Kahan's summation.
   Var<T> own_sum;
   Var<T> excess;
+  const AnyPtr next_row = x + select(block_index().x + 1 < grid_size().x, n, 0);
   walk([&](const Index& i) {
+    (next_row + i).prefetch();
     const Val power = exp_below_zero((x + i).load().to<T>() - most);
     if (!is_log) powers[i] = power;
     const Val term = power - excess;
