@@ -41,10 +41,6 @@ Matrix matrix_of(const Request& request, const Array& given, Size batch, Size ro
   return {std::move(array), batch_stride, row_stride, column_stride};
 }
 
-Matrix transposed(const Matrix& matrix) {
-  return {transposed(matrix.array), matrix.batch_stride, matrix.column_stride, matrix.row_stride};
-}
-
 void take_epilogue(Plan& plan, Gemm& gemm) {
   const std::vector<Array> inputs = plan.arrays("epilogue_inputs");
   if (!plan.has("epilogue") && inputs.empty()) return;
@@ -108,6 +104,10 @@ Gemm gemm_problem(Plan& plan) {
   // Every variant writes along the rows of `c`.
   if (gemm.c.row_stride.value() < gemm.c.column_stride.value()) return transposed(std::move(gemm));
   return gemm;
+}
+
+Matrix transposed(const Matrix& matrix) {
+  return {transposed(matrix.array), matrix.batch_stride, matrix.column_stride, matrix.row_stride};
 }
 
 Gemm transposed(Gemm gemm) {

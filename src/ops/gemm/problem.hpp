@@ -29,6 +29,7 @@ struct Gemm {
 /// The shape of `c`, after a check of `a` and `b`.
 [[nodiscard]] Layout gemm_result(const Request& request);
 [[nodiscard]] Gemm gemm_problem(Plan& plan);
+[[nodiscard]] Matrix transposed(const Matrix& matrix);
 /// The same work, as the transpose of `c` from those of `b` and `a`.
 [[nodiscard]] Gemm transposed(Gemm gemm);
 

@@ -64,13 +64,6 @@ const Tiling& best_tiling(const DeviceInfo& device, const Gemm& gemm,
   });
 }
 
-Matrix transposed(const Matrix& matrix) {
-  Array array = matrix.array;
-  std::swap(array.shape[1], array.shape[2]);
-  std::swap(array.strides[1], array.strides[2]);
-  return {std::move(array), matrix.batch_stride, matrix.column_stride, matrix.row_stride};
-}
-
 bool is_in_runs(const Matrix& matrix, int run) {
   const Array& array = matrix.array;
   const bool rows_fit =

@@ -47,7 +47,6 @@ struct StoredFactor {
 /// `factor` if it is in pieces and lies along that axis. Else a copy that does, padded with zeros.
 [[nodiscard]] StoredFactor in_pieces(Plan& plan, const StoredFactor& factor, Along along);
 
-[[nodiscard]] Matrix transposed(const Matrix& matrix);
 /// Whether each row is whole, aligned runs of so many contiguous elements.
 [[nodiscard]] bool is_in_runs(const Matrix& matrix, int run);
 

@@ -1,5 +1,6 @@
 #include "ops/pool/kernels.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <string>
 
@@ -112,18 +113,26 @@ void cpu_pool(const Operands& in) {
 
   const Index first = plane * in.size("size_y") * width + start + before;
   const AnyPtr image = in.array("x") + (first + thread_number());
-  // Rows that share a page and are read in turns defeat the processor's own prefetcher.
-  const Index past_band =
-      (plane * in.size("size_y") + bottom * in.size("stride_y") + in.size("window_y")) * width;
-  const Index ahead = min(max(in.size("total") - past_band, 0), int64_t{16384 / sizeof(T)});
+  // Rows that share a page and are read in turns defeat the processor's own prefetcher. So the next
+  // band is asked for meanwhile, in parts that are each walked from end to end.
+  const Index next_band = plane * in.size("size_y") + bottom * in.size("stride_y");
+  const int64_t parts = std::min<int64_t>(in.known_size("stride_y").value_or(0), 4);
+  // Some go in each half of a row's work, since a processor drops a burst of such requests.
+  const int64_t early_parts = in.known_size("stride_x") == 2 ? (parts + 1) / 2 : parts;
   for_range(top, bottom, [&](const Index& y) {
+    std::vector<AnyPtr> ahead;
+    ahead.reserve(parts);
+    for (int64_t part = 0; part < parts; ++part) {
+      const Index row =
+          min(next_band + (bottom - top) * part + (y - top), max(in.size("rows") - 2, 0));
+      ahead.push_back(in.array("x") + (row * width + start + before));
+    }
     walk(inside, [&](const Index& i) {
+      for (int64_t part = 0; part < early_parts; ++part)
+        (ahead[part] + (i + thread_number())).prefetch();
       Pooled<T> column(in);
       for_each_tap(in, "y", y, [&](const Index& row, int64_t down) {
-        const AnyPtr element = image + (row + down) * width + i;
-        if (!in.flag("is_unrolled") || down >= in.constant("window_y") - in.constant("stride_y"))
-          (element + ahead).prefetch();
-        column.add(element.load().to<T>());
+        column.add((image + (row + down) * width + i).load().to<T>());
       });
       own[before + i] = column.partial();
     });
@@ -131,7 +140,9 @@ void cpu_pool(const Operands& in) {
     const AnyPtr out = in.array("out") +
                        ((plane * in.size("out_y") + y) * in.size("out_x") + left + thread_number());
     walk(results, [&](const Index& i) {
-      const Ptr<T> taps = line + (i + thread_number()) * stride;
+      const Index tap_offset = (i + thread_number()) * stride;
+      for (int64_t part = early_parts; part < parts; ++part) (ahead[part] + tap_offset).prefetch();
+      const Ptr<T> taps = line + tap_offset;
       Pooled<T> window(in);
       if (in.flag("is_unrolled")) {
         for (int tap = 0; tap < in.constant("window_x"); ++tap) window.add(taps[tap]);

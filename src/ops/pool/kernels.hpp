@@ -16,8 +16,8 @@ inline constexpr int pooled_band = 16;
 /// Of the input, in elements.
 inline constexpr int longest_pooled_strip = 4096;
 
-/// A block of one gang takes `pooled_band` rows of `strip` results. It also takes `total`, the
-/// number of elements of `x`.
+/// A block of one gang takes `pooled_band` rows of `strip` results. It also takes `strips`, their
+/// number in a row, and `rows`, that of the rows in all of `x`.
 template <class T>
 void cpu_pool(const Operands& in);
 

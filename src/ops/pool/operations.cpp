@@ -113,7 +113,7 @@ void plan_pool(Plan& plan, const std::string& name, bool is_max) {
     const Size strips = across.outputs(width).tiles_of(size_of_window(strip)).or_fixed(1);
     operands.insert(
         operands.end(),
-        {{"strip", size_of_window(strip)}, {"strips", strips}, {"total", planes * height * width}});
+        {{"strip", size_of_window(strip)}, {"strips", strips}, {"rows", planes * height}});
     blocks = planes * down.outputs(height).tiles_of(pooled_band) * strips;
   }
   write_contiguous(plan, plan.array("out"), [&](const Array& out) {
