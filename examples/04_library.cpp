@@ -215,7 +215,10 @@ void specialised_gemm(Tour& tour) {
   tour.out << fmt::format("Specialised for {}x{} by {}x{}{}:\n", m, k, k, n,
                           is_slow ? ", which on check stands in for 1024x512 by 512x768" : "");
   // The rows of a repeat after 7, so the host has only that many to multiply.
-  const Floats a = tabulate(m * k, [&](int i) { return (i / k % 7 + i % k % 11) * 0.125; });
+  const Floats a = tabulate(m * k, [&](int i) {
+    const int row = i / k, column = i % k;
+    return (row % 7 + column % 11) * 0.125;
+  });
   const Floats b = tabulate(k * n, [](int i) { return i % 13 * 0.25; });
   const Floats rows = tabulate(7 * n, product(a, b, n, k));
   const View<float> c = tour.blank({m, n});

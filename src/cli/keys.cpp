@@ -135,7 +135,7 @@ Keys read_keys(const std::string& operation, const std::vector<std::string>& wor
       keys.arrays.push_back({parameter, text});
     }
   }
-  std::ranges::stable_sort(keys.arrays, {}, [&](const ArrayKey& array) {
+  std::ranges::sort(keys.arrays, {}, [&](const ArrayKey& array) {
     return &keys.operation.parameter(array.parameter.name);
   });
   return keys;

@@ -55,8 +55,8 @@ class Tuner {
 
     tuning.candidates.resize(entrants_.size());
     std::ranges::transform(entrants_, tuning.candidates.begin(), &Entrant::candidate);
-    std::ranges::stable_sort(tuning.candidates, {}, [](const Candidate& candidate) {
-      return std::tuple(!candidate.problem.empty(), candidate.milliseconds);
+    std::ranges::sort(tuning.candidates, {}, [](const Candidate& candidate) {
+      return std::tuple(!candidate.problem.empty(), candidate.milliseconds, candidate.variant);
     });
     tuning.record.variant = tuning.candidates.front().variant;
     tuning.record.milliseconds = tuning.candidates.front().milliseconds;
