@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <stdexcept>
@@ -11,11 +12,16 @@
 namespace heddle::bench {
 namespace {
 
-std::vector<std::byte> encode(std::span<const double> numbers, ElementType type) {
-  std::vector<std::byte> bytes(numbers.size() * size_of(type));
-  const std::size_t size = size_of(type);
-  for (std::size_t i = 0; i < numbers.size(); ++i)
-    detail::store_number(&bytes[i * size], type, numbers[i]);
+/// Without numbers, every bit is set, which in each floating-point type is a NaN.
+std::vector<std::byte> encode(std::span<const double> numbers, const AnyView& view) {
+  std::vector<std::byte> bytes(view.size_bytes(), std::byte{0xff});
+  const std::size_t size = size_of(view.type()), period = numbers.size() * size;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    detail::store_number(&bytes.at(i * size), view.type(), numbers[i]);
+  }
+  for (std::size_t at = period; period > 0 && at < bytes.size(); at += period) {
+    std::memcpy(&bytes[at], bytes.data(), std::min(period, bytes.size() - at));
+  }
   return bytes;
 }
 
@@ -24,7 +30,7 @@ std::vector<std::byte> encode(std::span<const double> numbers, ElementType type)
 AnyView upload(const Stream& stream, std::span<const double> numbers, ElementType type,
                const Shape& shape) {
   AnyView view = AnyView::allocate(stream.device(), type, shape);
-  stream.upload_bytes(encode(numbers, type), view);
+  stream.upload_bytes(encode(numbers, view), view);
   return view;
 }
 
@@ -33,9 +39,12 @@ CheckedOutput::CheckedOutput(const Stream& stream, ElementType type, const Shape
     : stream_(stream),
       view_(AnyView::allocate(stream.device(), type, shape)),
       answer_(std::move(answer)),
-      initial_(encode(initial, type)) {
-  // With every bit set, each of the types is a NaN.
-  initial_.resize(view_.size_bytes(), std::byte{0xff});
+      initial_(encode(initial, view_)) {}
+
+CheckedOutput::CheckedOutput(const Stream& stream, const AnyView& original)
+    : CheckedOutput(stream, original.type(), original.shape(), {}) {
+  accepted_.resize(original.size_bytes());
+  stream.download_bytes(original, accepted_);
 }
 
 void CheckedOutput::reset() const {
@@ -48,10 +57,11 @@ void CheckedOutput::check(std::string_view side) {
   stream_.download_bytes(view_, found_);
   if (!accepted_.empty() && std::memcmp(found_.data(), accepted_.data(), found_.size()) == 0)
     return;
-  const std::size_t size = size_of(view_.type());
-  for (std::size_t i = 0; i < view_.size(); ++i) {
+  if (answer_.values.empty()) throw std::runtime_error(fmt::format("{} is wrong", side));
+  const std::size_t size = size_of(view_.type()), period = answer_.values.size();
+  for (std::size_t i = 0, j = 0; i < view_.size(); ++i, j = j + 1 < period ? j + 1 : 0) {
     const double found = detail::load_number(&found_[i * size], view_.type());
-    const double wanted = answer_.values.at(i);
+    const double wanted = answer_.values[j];
     const double bound = answer_.absolute + answer_.relative * std::abs(wanted);
     if (std::abs(found - wanted) <= bound) continue;
     throw std::runtime_error(fmt::format("{} is wrong: element {} is {}, not {} within {:.2g}",

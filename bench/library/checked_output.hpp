@@ -9,6 +9,9 @@
 
 namespace heddle::bench {
 
+// Where there are fewer numbers than elements, they repeat. That keeps large problems quick to
+// make.
+
 /// A new buffer, with the numbers rounded to that type.
 [[nodiscard]] AnyView upload(const Stream& stream, std::span<const double> numbers,
                              ElementType type, const Shape& shape);
@@ -26,6 +29,9 @@ class CheckedOutput {
   /// `initial` is for an output that is read too.
   CheckedOutput(const Stream& stream, ElementType type, const Shape& shape, Answer answer,
                 std::span<const double> initial = {});
+
+  /// For a copy of `original`.
+  CheckedOutput(const Stream& stream, const AnyView& original);
 
   [[nodiscard]] const AnyView& view() const { return view_; }
 

@@ -16,6 +16,9 @@ using Numbers = std::vector<double>;
 using Complex = std::complex<double>;
 using enum ElementType;
 
+// Inputs repeat after so many elements or rows. No tile or vector lines up with a prime.
+constexpr std::size_t element_period = 1'000'003, row_period = 251;
+
 /// Uniform between -`limit` and `limit`. With a power of two, a float holds each exactly.
 Numbers random_numbers(std::size_t count, double limit, unsigned seed) {
   std::mt19937 random(seed);
@@ -107,9 +110,10 @@ Problem gemm_problem(const Stream& stream, GemmSize size, ElementType type) {
 }
 
 Problem axpy_problem(const Stream& stream, std::size_t count, int calls) {
-  const Numbers first = random_numbers(count, 1, 1), second = random_numbers(count, 1, 2);
-  Numbers result(count);
-  for (std::size_t i = 0; i < count; ++i) result[i] = first[i] * axpy_alpha * calls + second[i];
+  const std::size_t period = std::min(count, element_period);
+  const Numbers first = random_numbers(period, 1, 1), second = random_numbers(period, 1, 2);
+  Numbers result(period);
+  for (std::size_t i = 0; i < period; ++i) result[i] = first[i] * axpy_alpha * calls + second[i];
   const AnyView x = upload(stream, first, f32, count);
   const auto y = std::make_shared<CheckedOutput>(
       stream, f32, count, Answer{std::move(result), 5e-7 * calls * calls}, second);
@@ -139,16 +143,17 @@ Problem activation_problem(const Stream& stream, const std::string& name, std::s
       {"tanh", [](double x) { return std::tanh(x); }},
       {"gelu", [](double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }},
   };
-  const Numbers numbers = random_numbers(count, 4, 1);
-  Numbers result(count);
+  const Numbers numbers = random_numbers(std::min(count, element_period), 4, 1);
+  Numbers result(numbers.size());
   std::ranges::transform(numbers, result.begin(), functions.at(name));
   return unary_problem(stream, name, numbers, count, count, {std::move(result), 1e-7, 4e-6});
 }
 
 Problem softmax_problem(const Stream& stream, std::size_t rows, std::size_t columns) {
-  const Numbers numbers = random_numbers(rows * columns, 4, 1);
+  const std::size_t period = std::min(rows, row_period);
+  const Numbers numbers = random_numbers(period * columns, 4, 1);
   Numbers result = numbers;
-  for (std::size_t i = 0; i < rows; ++i) {
+  for (std::size_t i = 0; i < period; ++i) {
     const std::span row(&result[i * columns], columns);
     for (double& number : row) number = std::exp(number);
     const double sum = std::reduce(row.begin(), row.end());
@@ -204,11 +209,9 @@ Problem fft_problem(const Stream& stream, std::size_t batch, std::size_t length)
       spectra.insert(spectra.end(), {bin.real(), bin.imag()});
     }
   }
-  const auto choices = random_choices(batch, pool, 2);
   const Shape shape = {batch, length, 2};
-  Problem problem =
-      unary_problem(stream, "fft", gather_rows(signals, length * 2, choices), shape, shape,
-                    {gather_rows(spectra, length * 2, choices), 4e-6 * std::sqrt(points)});
+  Problem problem = unary_problem(stream, "fft", signals, shape, shape,
+                                  {std::move(spectra), 4e-6 * std::sqrt(points)});
   // The customary count, whatever the algorithm.
   problem.work = {5 * points * std::log2(points) * static_cast<double>(batch), true};
   return problem;
@@ -216,9 +219,7 @@ Problem fft_problem(const Stream& stream, std::size_t batch, std::size_t length)
 
 Problem copy_problem(const Stream& stream, const Problem& problem) {
   const AnyView& x = problem.inputs.front();
-  const std::vector<float> numbers = stream.download(x.as<float>());
-  const auto out = std::make_shared<CheckedOutput>(stream, f32, x.shape(),
-                                                   Answer{{numbers.begin(), numbers.end()}});
+  const auto out = std::make_shared<CheckedOutput>(stream, x);
   return {"", {}, {x}, out, {2.0 * static_cast<double>(x.size_bytes())}};
 }
 
