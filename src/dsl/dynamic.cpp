@@ -10,7 +10,6 @@
 namespace heddle {
 namespace {
 
-using detail::Pointer;
 using detail::Tracer;
 using detail::Value;
 using ptx::Type;

@@ -39,6 +39,7 @@ class Key {
     add(launch.kernel, launch.shape.block, launch.gang_width, line_info);
     add(bounds.max_threads.value_or(Dim3{0}), bounds.required_threads.value_or(Dim3{0}),
         bounds.min_blocks.value_or(0), bounds.max_registers.value_or(0));
+    add(bounds.required_cluster.value_or(Dim3{0}), bounds.needs_cluster);
     add(target ? target->number : 0, target ? target->suffix : '\0',
         version.value_or(ptx::Version{}));
     add_text(launch.name);
@@ -83,11 +84,18 @@ std::string describe(const Launch& launch, const std::string& name) {
   std::string line = fmt::format("// {}: grid {}, block {}", name, extents(launch.shape.grid),
                                  extents(launch.shape.block));
   const auto out = std::back_inserter(line);
+  if (const auto& cluster = launch.options.bounds.required_cluster)
+    fmt::format_to(out, ", cluster {}", extents(*cluster));
   if (launch.shape.shared_bytes != 0) fmt::format_to(out, ", shared {}", launch.shape.shared_bytes);
   for (const auto& [operand, value] : launch.operands) {
     const auto* size = std::get_if<Size>(&value);
     if (size != nullptr && !size->is_fixed())
       fmt::format_to(out, ", {} {}", operand, size->value());
+  }
+  for (const auto& [operand, value] : launch.operands) {
+    if (const auto* derived = std::get_if<Derived>(&value))
+      fmt::format_to(out, "\n//   {}: {:?}, of {}", operand, derived->summary,
+                     derived->array.to_string());
   }
   return line + "\n";
 }

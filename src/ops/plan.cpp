@@ -55,7 +55,10 @@ Size Plan::dimension(std::string_view name, std::int64_t actual) {
     }
     refuse(fmt::format("{} {} = {}, but that is {} for{}",
                        slot.is_fixed ? "it is specialised for" : "it was given", name,
-                       integer(name), actual, arrays.erase(0, 1)));
+                       integer(name), actual, arrays.erase(0, 1)),
+           draft_->device == nullptr
+               ? "That is the example, which gets such an axis from `axis` or `rank`."
+               : "");
   }
   draft_->dimensions.emplace_back(name, actual);
   return slot.is_fixed ? Size::fixed(actual) : Size::variable(actual);

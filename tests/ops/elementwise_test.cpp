@@ -76,7 +76,7 @@ TEST_P(Elementwise, ActivationsAreRightOverTheWholeRange) {
 TEST_P(Elementwise, AxpyIsRightAtEverySizeAndAlignmentAndTouchesNothingElse) {
   for (const ElementType type : floating_types) {
     for (const std::string& variant : variants()) {
-      for (const std::size_t n : {0, 1, 31, 32, 1009, 2048, 8192, 8231}) {
+      for (const std::size_t n : {0, 1, 31, 32, 1009, 2048, 8231, 32'871}) {
         for (const std::size_t start : {0, 1}) {
           const Numbers x = random_numbers(type, n + 2);
           Numbers y = random_numbers(type, n + 2, -1, 1, 2);
@@ -141,6 +141,14 @@ TEST_P(Elementwise, MapAddsARowOrAColumnToEveryIntegerType) {
   check(std::int8_t{});
   check(std::int16_t{});
   check(std::int64_t{});
+}
+
+TEST_P(Elementwise, MapMakesAndTakesMasks) {
+  const Buffer x = stream().upload(std::vector{1.0f, 2.0f, 3.0f});
+  const Buffer<bool> mask(device(), 3);
+  ops::map(stream(), [](auto u) { return u != 2; }, mask, x);
+  ops::map(stream(), [](auto keep, auto u) { return select(keep, u, 0); }, x, mask, x);
+  EXPECT_TRUE(are_same(download(x), {1, 0, 3}));
 }
 
 TEST_P(Elementwise, ACapturedValueCannotGoStale) {

@@ -135,6 +135,20 @@ TEST_P(Reduce, ALongSumAndTheStdOfALargeMeanKeepTheirAccuracy) {
   EXPECT_NEAR(stream().download(out)[0] / deviation(far, 1), 1, 9 * roundoff(f32));
 }
 
+TEST_P(Reduce, TheStdOfNearlyEqualNumbersKeepsItsAccuracy) {
+  const size_t longest = on_check() ? 20'011 : (1 << 24) + 3;
+  for (const auto& [type, n] : {std::pair(f32, longest), {f32, 10'007}, {f64, 10'007}}) {
+    for (const double base : random_numbers(type, n == longest ? 2 : 8, 0x1p22, 0x1p23)) {
+      const double step = 0x1p23 * roundoff(type);
+      Numbers x(n, base);
+      x[5] += step;
+      const auto count = static_cast<double>(n);
+      const Numbers found = call(ops::find("std"), {{"x", upload(type, {n}, x)}});
+      EXPECT_NEAR(found[0] / (step * std::sqrt(count - 1) / count), 1, 16 * roundoff(type)) << base;
+    }
+  }
+}
+
 TEST_P(Reduce, GivesTheSameBitsEveryTime) {
   const AnyView x = upload(f32, {200'003}, random_numbers(f32, 200'003, -1e6, 1e6));
   const Numbers first = call(ops::find("sum"), {{"x", x}});

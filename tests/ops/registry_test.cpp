@@ -116,6 +116,13 @@ TEST(Specialisation, MakesConstantsAndDropsBoundsChecks) {
   EXPECT_EQ(comparisons(65), 3);
 }
 
+TEST(Specialisation, SaysHowToLaunchAKernelWithClustersAndTensorMaps) {
+  EXPECT_THAT(
+      ops::find("gemm").specialise({{"variant", "wgmma_128x256"}, {"dtype", bf16}}).ptx({90}),
+      ::testing::AllOf(HasSubstr(".reqnctapercluster 2"), HasSubstr("cluster 2,1,1"),
+                       HasSubstr("a_map: \"a tensor map with a box of [1, 128, 64]")));
+}
+
 TEST_P(Registry, ASpecialisationIsCachedAndRefusesContradictions) {
   const auto make = [] {
     return ops::find("axpy").specialise({{"dtype", f32}, {"n", 2}, {"alpha", 3}});

@@ -7,7 +7,16 @@
 #include <utility>
 #include <vector>
 
+#include "heddle/dsl/convert.hpp"
 #include "heddle/dsl/dynamic.hpp"
+
+namespace heddle::detail {
+
+/// A `bool` is an element of `u8`.
+template <class T>
+using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
+
+}  // namespace heddle::detail
 
 namespace heddle::ops {
 
@@ -21,7 +30,7 @@ struct Function {
   std::function<AnyVal(std::span<const AnyVal>)> body;
 
   /// From a function that takes a `Val` of each type, and gives a `Val<Result>`.
-  template <detail::Numeric Result, detail::Numeric... Parameters, class F>
+  template <Element Result, Element... Parameters, class F>
   [[nodiscard]] static Function of(F function) {
     static_assert(std::invocable<const F&, Val<Parameters>...>,
                   "the function takes a Val for each array, and Val<float> for 16-bit floats");
@@ -31,8 +40,9 @@ struct Function {
     return {{element_type_of<Parameters>...},
             [function = std::move(function)]([[maybe_unused]] std::span<const AnyVal> values) {
               return [&]<std::size_t... I>(std::index_sequence<I...>) {
-                const Val<Result> result = function(values[I].template to<Parameters>()...);
-                return AnyVal(result);
+                const Val<Result> result = function(
+                    cast<Parameters>(values[I].template to<detail::Stored<Parameters>>())...);
+                return AnyVal(cast<detail::Stored<Result>>(result));
               }(std::index_sequence_for<Parameters...>());
             }};
   }

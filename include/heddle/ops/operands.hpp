@@ -89,6 +89,7 @@ struct Array : Layout {
 struct Derived {
   Array array;
   std::function<Argument(const AnyView&)> make;
+  std::string summary;  ///< for whoever launches the emitted PTX
 };
 
 struct Operand {

@@ -215,7 +215,8 @@ std::string LaunchRun::describe_wait(ResidentBlock& block, const Warp::Poll& pol
   const Mbarrier barrier = read_mbarrier(region.data + (poll.address - region.start));
   const std::int64_t bytes = barrier.pending_bytes();
   return fmt::format(
-      "for an mbarrier whose phase lacks {} and {}", counted(barrier.pending, "arrival"),
+      "for an mbarrier whose phase lacks {} and {}",
+      counted(static_cast<std::int64_t>(barrier.pending), "arrival"),
       bytes >= 0 ? counted(bytes, "byte") : "has " + counted(-bytes, "byte") + " too many");
 }
 

@@ -76,8 +76,8 @@ void plan_map(Plan& plan, Map map) {
   const bool is_flat = !map.is_for_cpu && axes.size() > 1 && axes.back().extent < 512;
   const int threads = map.is_for_cpu ? 32 : 256;
   const int width = map.is_for_cpu || is_flat ? 1 : vector_width(arrays, axes);
-  const int unroll = map.is_for_cpu || is_flat ? 1 : width == 1 ? 4 : 2;
-  const int tile = map.is_for_cpu ? 8192 : threads * width * unroll;
+  const int unroll = map.is_for_cpu ? 2 : is_flat ? 1 : width == 1 ? 4 : 2;
+  const int tile = map.is_for_cpu ? 32768 : threads * width * unroll;
   const Size n = axes.size() == 1 || is_flat ? map.count : Size::variable(axes.back().extent);
 
   std::vector<Operand> operands = std::move(map.operands);

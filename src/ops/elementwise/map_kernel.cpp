@@ -44,17 +44,22 @@ class MapKernel {
 
     const Index count = is_ragged(in_, "n", tile) ? min(n - start, tile) : tile;
     const Index whole = count / step * step;
-    const auto take_step = [&](const Index& first) {
-      std::vector<Index> places;
-      places.reserve(unroll);
-      const Index own = first + thread_number() * int64_t{width};
-      for (int i = 0; i < unroll; ++i) places.push_back(own + i * threads * width);
-      apply(places, width);
-    };
+    const Index own = thread_number() * int64_t{width};
     if (step == tile) {
-      guarded(is_ragged(in_, "n", tile), [&] { return count == tile; }, [&] { take_step(0); });
+      guarded(
+          is_ragged(in_, "n", tile), [&] { return count == tile; },
+          [&] {
+            std::vector<Index> places;
+            places.reserve(unroll);
+            for (int i = 0; i < unroll; ++i) places.push_back(own + i * threads * width);
+            apply(places, width);
+          });
     } else {
-      for_range(0, whole, step, take_step);
+      // A processor's prefetcher keeps more lines in flight for several streams than for one.
+      const Index part = whole / int64_t{unroll};
+      for_range(0, part, threads * width, [&](const Index& first) {
+        for (int64_t i = 0; i < unroll; ++i) apply({own + first + part * i}, width);
+      });
     }
     if (is_ragged(in_, "n", step))
       for_range(whole + thread_number(), count, threads, [&](const Index& i) { apply({i}, 1); });

@@ -41,9 +41,9 @@ AnyVal activate(const Operands& /*in*/, std::span<const AnyVal> x) {
 }
 
 template <auto single, auto twice>
-Definition activation(const std::string& name, std::string summary) {
+Definition activation(const std::string& name, const char* summary) {
   return {.name = name,
-          .summary = std::move(summary),
+          .summary = summary,
           .parameters = {input_x(), {"out", Kind::output, "of the same type and shape"}, count_n()},
           .result = like_x,
           .plan =

@@ -3,6 +3,8 @@
 // producer runs ahead into the next tile as they write the last one. The blocks of a cluster have
 // the same columns, so each fetches only a share of `b`, for all of them.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "heddle/dsl/cluster.hpp"
@@ -189,11 +191,17 @@ class WgmmaGemm {
 Derived map_of(const Matrix& matrix, int rows) {
   Array array = matrix.array;
   if (matrix.batch_stride.value() == 0) array.shape[0] = 1;
-  return {std::move(array), [rows](const AnyView& view) -> Argument {
+  std::string summary =
+      fmt::format("a tensor map with a box of [1, {}, {}] and a swizzle of {} bytes{}", rows,
+                  row_bytes / size_of(array.type), row_bytes,
+                  array.type == ElementType::f32 ? ", rounded to tf32" : "");
+  return {std::move(array),
+          [rows](const AnyView& view) -> Argument {
             return TensorMap(
                 view, {1, rows, row_bytes / size_of(view.type())},
                 {.swizzle = swizzle, .round_to_tf32 = view.type() == ElementType::f32});
-          }};
+          },
+          std::move(summary)};
 }
 
 }  // namespace
@@ -233,7 +241,8 @@ void plan_wgmma_gemm(Plan& plan, const Gemm& gemm, const Tiling& tiling) {
                  .shared_bytes = ring_bytes + consumer_warps * result_bytes + tile_alignment,
                  .cluster = {cluster}},
        .operands = std::move(operands),
-       .options = {.bounds = {.min_blocks = 1}, .target = ptx::Target{90, 'a'}}});
+       .options = {.bounds = {.min_blocks = 1, .required_cluster = Dim3{cluster}},
+                   .target = ptx::Target{90, 'a'}}});
 }
 
 }  // namespace heddle::ops

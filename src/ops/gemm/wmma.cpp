@@ -13,7 +13,9 @@ constexpr int depth = 64;
 /// Of a fragment.
 constexpr int side = 16;
 
-/// `wmma` cannot follow a swizzle. A piece of padding moves each row to other banks.
+/// `wmma` cannot follow a swizzle. A piece of padding moves each row to other banks. Rows
+/// are then multiples of 16 bytes, which CUDA C++ documents as enough, though the PTX ISA asks
+/// for 32.
 constexpr TileShape padded_shape(Along along, int extent) {
   TileShape shape = operand_shape(along, extent, depth);
   shape.padding = piece_bytes / sizeof(Half);

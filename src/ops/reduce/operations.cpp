@@ -102,7 +102,7 @@ Definition reduction(std::string name, std::string summary, Layout (*result)(con
 
 Reduction choose_std(Plan& plan, const Lines& lines, const Run& run) {
   const Array means = plan.scratch({computed_type(plan.type()), {plan.array("out").size()}});
-  run(averaging(plan.type(), lines.n), means);
+  run(centring(plan.type(), lines.n), means);
   Reduction spread = deviating(plan.type(), lines.n, plan.number("ddof").value);
   spread.centre = means;
   return spread;

@@ -69,6 +69,27 @@ Reducer sum(const Operands& in, ElementType /*type*/, const Centre& /*centre*/) 
   return reducer;
 }
 
+/// The number that is nearest to the mean. About any other, the deviations of nearly equal elements
+/// would be mostly the centre's own error, and cancel.
+template <class T>
+Reducer nearest_mean(const Operands& in, ElementType /*type*/, const Centre& /*centre*/) {
+  Reducer reducer = compensated<T>([](const Val<T>& x) { return x; });
+  reducer.start = [combine = reducer.combine](Elements elements, const Position&) {
+    std::vector<State> states;
+    states.reserve(elements.size());
+    for (const AnyVal& element : elements) states.push_back({element, Val<T>(0)});
+    return combine_pairwise<State>(states, combine);
+  };
+  reducer.finish = [&in](const State& state) -> AnyVal {
+    const Val count = in.number<T>("count");
+    const Val uncounted = cast<T>(in.size("count") - cast<int64_t>(count));
+    const Val rough = (state[0].to<T>() + state[1].to<T>()) / count;
+    const Val rest = fma(-rough, count, state[0].to<T>()) + state[1].to<T>();
+    return rough + fma(-rough, uncounted, rest) / count;
+  };
+  return reducer;
+}
+
 Reducer integer_sum(const Operands& /*in*/, ElementType /*type*/, const Centre& /*centre*/) {
   return plain(Val<int64_t>(0), add<int64_t>);
 }
@@ -189,6 +210,12 @@ Reduction summing(ElementType element) {
 
 Reduction averaging(ElementType element, Size count) {
   Reduction reduction = floating<sum<float>, sum<double>>("mean", element, 2);
+  reduction.operands = {{"count", count}};
+  return reduction;
+}
+
+Reduction centring(ElementType element, Size count) {
+  Reduction reduction = floating<nearest_mean<float>, nearest_mean<double>>("centre", element, 2);
   reduction.operands = {{"count", count}};
   return reduction;
 }

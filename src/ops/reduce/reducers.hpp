@@ -8,7 +8,9 @@ namespace heddle::ops {
 
 [[nodiscard]] Reduction summing(ElementType element);
 [[nodiscard]] Reduction averaging(ElementType element, Size count);
-/// The standard deviation, about a centre that is near the mean.
+/// The mean of finite numbers, rounded once.
+[[nodiscard]] Reduction centring(ElementType element, Size count);
+/// The standard deviation, about that centre.
 [[nodiscard]] Reduction deviating(ElementType element, Size count, double ddof);
 /// The sum of e^(x - centre), where the centre is the maximum.
 [[nodiscard]] Reduction summing_exponentials(ElementType element);
