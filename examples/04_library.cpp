@@ -51,7 +51,7 @@ struct Tour {
 
   /// Full of NaN, so that an element that is never written fails.
   [[nodiscard]] View<float> blank(const Shape& shape) const {
-    const Buffer<float> buffer(stream.device(), shape);
+    Buffer<float> buffer(stream.device(), shape);
     stream.fill(buffer, NAN);
     return buffer;
   }

@@ -45,7 +45,8 @@ class GpuBench {
     const bool is_full = sizes_.empty() ? is_on_gpu() : sizes_ == "full";
     std::vector<Row> rows;
     const auto add = [&](const std::string& name, const std::string& title,
-                         std::optional<double> target, Peer peer, auto make, auto... values) {
+                         std::optional<double> target, Peer peer, auto make,
+                         const auto&... values) {
       rows.push_back({name, title, target, [=, this, &options] {
                         const Problem problem = make(*stream_, values...);
                         Contest contest = enter_bound(*stream_, problem, options);

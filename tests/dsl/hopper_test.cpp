@@ -86,7 +86,8 @@ TEST_P(Hopper, WgmmaMultipliesTilesOfEveryLayout) {
 TEST_P(Hopper, ATileAgreesWithATensorMapOnTheSwizzle) {
   for (const Swizzle swizzle : {Swizzle::bytes32, Swizzle::bytes64, Swizzle::bytes128}) {
     const auto kernel = build([&](Tensor matrix) {
-      const SharedTile tile(shared_array<int>(16 * 64, {.alignment = 1024}), {16, 64, swizzle});
+      const SharedTile tile(shared_array<int>(std::int64_t{16} * 64, {.alignment = 1024}),
+                            {16, 64, swizzle});
       fetch(tile, matrix, 2, 4);
       const Val column = thread_index().x;
       for (int row = 0; row < 16; ++row) tile.at(row, column)[0] += 1000 * (row * 64 + column);

@@ -159,7 +159,8 @@ TEST_P(Ampere, ACopyFillsWithZerosAndABarrierWaitsForIt) {
 
 TEST_P(Ampere, AStagedTileIsTransposedAndZeroBeyondItsBounds) {
   const auto kernel = build([](Ptr<const float> from, Ptr<float> to) {
-    const SharedTile tile(shared_array<float>(8 * 20), {.rows = 8, .columns = 16, .padding = 4});
+    const SharedTile tile(shared_array<float>(std::int64_t{8} * 20),
+                          {.rows = 8, .columns = 16, .padding = 4});
     const GlobalTile<float> part = {from, 1, Val(13), Val(5), Val<std::int64_t>(13)};
     StagedTile(part, {.rows = 16, .columns = 8, .threads = 32, .transposes = true}).store(tile);
     barrier();

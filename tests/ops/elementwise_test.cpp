@@ -28,10 +28,10 @@ const std::array<Activation, 5> activations{{
     {"tanh", [](long double x) { return std::tanh(x); }, 6},
     {"gelu",
      [](long double x) {
-       return x == -infinity ? 0 : x * std::erfc(-x / std::numbers::sqrt2_v<long double>) / 2;
+       return x < -1e4L ? 0 : x * std::erfc(-x / std::numbers::sqrt2_v<long double>) / 2;
      },
      12},
-    {"silu", [](long double x) { return x == -infinity ? 0 : x / (1 + std::exp(-x)); }, 10},
+    {"silu", [](long double x) { return x < -1e4L ? 0 : x / (1 + std::exp(-x)); }, 10},
 }};
 
 /// The ends, every binade, and many from where the functions bend or underflow.

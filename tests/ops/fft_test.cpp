@@ -96,7 +96,7 @@ class Fft : public OnLibraryDevices {
 
   template <class T>
   [[nodiscard]] View<T> noise_on_device(const Shape& shape) {
-    const Buffer<T> x(device(), shape);
+    Buffer<T> x(device(), shape);
     stream().upload_bytes(std::as_bytes(std::span<const float>(noise<float>(x.size_bytes() / 4))),
                           ops::FftView(x).parts());
     return x;
@@ -130,11 +130,11 @@ TEST_P(Fft, PowersOfTwoAreWithinTheBound) {
 }
 
 TEST_P(Fft, LengthsThatTakeSeveralPassesAreWithinTheBound) {
-  verify({{"ifft", {3, 60}}, {"fft", {2, 7 * 11 * 13}}, {"fft", {1, 1 << 15}}});
+  verify({{"ifft", {3, 60}}, {"fft", {2, std::int64_t{7} * 11 * 13}}, {"fft", {1, 1 << 15}}});
 }
 
 TEST_P(Fft, LargePrimesAreWithinTheBound) {
-  verify({{"fft", {19, 17}}, {"ifft", {2, 127}}, {"fft", {1, 2 * 17 * 19 * 13}}});
+  verify({{"fft", {19, 17}}, {"ifft", {2, 127}}, {"fft", {1, std::int64_t{2} * 17 * 19 * 13}}});
   verify<double>({{"fft", {2, 17}}});
 }
 

@@ -166,7 +166,9 @@ class CpuGemm {
     }
 
     const Ptr<T> patch = sums_ + (row * int64_t{tile_columns_} + column);
-    const auto offset = [&](int i) { return i / vectors_ * tile_columns_ + i % vectors_ * lanes_; };
+    const auto offset = [&](int64_t i) {
+      return i / vectors_ * tile_columns_ + i % vectors_ * lanes_;
+    };
     when(start > 0, [&] {
       for (int i = 0; i < std::ssize(sums); ++i) sums[i] += patch[offset(i)];
     });

@@ -189,9 +189,9 @@ Reducer users_operator(const Operands& in, ElementType type, const Centre& /*cen
 
 /// Of floating-point numbers, with so many of them in its state.
 template <MakeReducer* single, MakeReducer* twice>
-Reduction floating(std::string name, ElementType element, std::size_t state) {
+Reduction floating(const char* name, ElementType element, std::size_t state) {
   const ElementType type = computed_type(element);
-  return {.name = std::move(name),
+  return {.name = name,
           .kernel = by_precision(type, reduction_kernel<single>, reduction_kernel<twice>),
           .type = type,
           .state = std::vector(state, type)};

@@ -73,7 +73,7 @@ void Deviation::add(const std::vector<std::byte>& found, const std::vector<std::
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const bool is_integer = !is_floating(type_);
   const std::size_t size = size_of(type_);
-  for (std::size_t at = 0; at < found.size(); at += size) {
+  for (std::size_t index = 0, at = 0; at < found.size(); ++index, at += size) {
     const double value = detail::load_number(&found[at], type_);
     const double wanted = detail::load_number(&reference[at], type_);
     double distance = std::abs(value - wanted);
@@ -84,7 +84,7 @@ void Deviation::add(const std::vector<std::byte>& found, const std::vector<std::
     if (std::isfinite(wanted)) largest_ = std::max(largest_, std::abs(wanted));
     if (distance <= worst_) continue;
     worst_ = distance;
-    where_ = fmt::format("element {} is {:.7g}", at / size, value);
+    where_ = fmt::format("element {} is {:.7g}", index, value);
     if (&found != &reference) where_ += fmt::format(", not {:.7g}", wanted);
   }
 }
