@@ -37,7 +37,7 @@ Contest small_gemm(const Stream& stream, const TableOptions& options) {
 std::vector<Row> rows(const Stream& stream, const TableOptions& options) {
   std::vector<Row> rows;
   const auto add = [&](const std::string& name, const std::string& title,
-                       std::optional<double> target, auto make_problem, auto... values) {
+                       std::optional<double> target, auto make_problem, const auto&... values) {
     rows.push_back({name, title, target, [=, &options] {
                       const Problem problem = make_problem(stream, values...);
                       return with_peers(stream, enter(stream, problem, options), options);

@@ -175,7 +175,7 @@ class Tile {
       butterfly<T>(
           slabs_, [&](int digit) { return read(digit * count); },
           tile_writer(shared_ + slot_of(position), pitch_));
-    });  // NOLINT(*-NewDeleteLeaks): the analyser loses a std::function in `?:`
+    });  // NOLINT(*.NewDeleteLeaks): the analyser loses a std::function in `?:`
   }
 
   void middle_stage(std::size_t stage, int done) const {
@@ -206,7 +206,7 @@ class Tile {
         twiddled_butterfly(stage, outputs, slab,
                            has_whole_runs ? run_reader(first) : tile_reader(first, width_),
                            [&](int digit, const Complex<T>& value) { write(digit * done, value); });
-      });  // NOLINT(*-NewDeleteLeaks): as in the first stage
+      });  // NOLINT(*.NewDeleteLeaks): as in the first stage
     });
   }
 
