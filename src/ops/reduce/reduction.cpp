@@ -91,6 +91,8 @@ void plan_reduction(Plan& plan, const Reduction& reduction) {
                  .shape = {.grid = plan.grid(pass.warps.tiles_of(warps)),
                            .block = {warp, static_cast<std::uint32_t>(warps)}},
                  .operands = std::move(operands),
+                 // Left to itself, ptxas may spill to fit one more block.
+                 .options = {.bounds = {.min_blocks = 2}},
                  .gang_width = warp});
   }
 }
