@@ -9,6 +9,7 @@
 #include "backend/check/module.hpp"
 #include "backend/check/timeline.hpp"
 #include "backend/check/transfer.hpp"
+#include "backend/host/watched_queue.hpp"
 #include "base/overloaded.hpp"
 
 namespace heddle::check {
@@ -91,7 +92,7 @@ class Event final : public backend::Event {
   Mark mark_;
 };
 
-class Queue final : public backend::Queue {
+class Queue final : public host::WatchedQueue {
  public:
   Queue() = default;
   Queue(const Queue&) = delete;
@@ -138,6 +139,26 @@ class Queue final : public backend::Queue {
   }
 
   void drain() noexcept override { timeline_.wait(timeline_.mark(track_)); }
+
+  void watch(Watcher watcher) override {
+    track_->watcher = [watcher = std::move(watcher)](const Track::Outcome& outcome) {
+      try {
+        throw_outcome(outcome);
+      } catch (...) {
+        watcher(std::current_exception());
+      }
+    };
+  }
+
+  void call(std::function<void()> function) override {
+    const auto run = [function = std::move(function), before = timeline_.mark(track_)](auto&) {
+      static_cast<void>(Timeline::instance().has_reached(before));  // which the host now knows
+      function();
+    };
+    timeline_.submit(track_, {.title = "a host function", .run = run});
+  }
+
+  bool is_done() override { return timeline_.has_reached(timeline_.mark(track_)); }
 
  private:
   void add(std::string title, std::function<void(const Command&)> run) {

@@ -39,6 +39,10 @@ class Timeline::Task final : public host::Task {
 
     Track::Outcome outcome{moment_.turn.number};
     if (!earlier_error) run(outcome);
+    if (track_->watcher) {
+      track_->watcher(outcome);
+      outcome.findings.clear();
+    }
     if (work_.finish) work_.finish(earlier_error ? earlier_error : outcome.error);
     work_ = {};  // here, since freeing memory takes locks that the scheduler may not
 

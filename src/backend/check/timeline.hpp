@@ -31,7 +31,8 @@ struct Track {
   Clock clock;
   std::uint64_t ticket = 0;  ///< of its last command
   std::deque<Outcome> outcomes;
-  std::exception_ptr error;  ///< until it is thrown, later commands are dropped
+  std::exception_ptr error;                     ///< until it is thrown, later commands are dropped
+  std::function<void(const Outcome&)> watcher;  ///< takes the findings, in place of a wait
 };
 
 /// A point on a track.
