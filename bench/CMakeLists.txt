@@ -5,7 +5,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenCL QUIET)
 find_path(HEDDLE_OPENCL_HPP_DIR CL/opencl.hpp)
 
-add_library(bench_worker STATIC trial.cpp worker.cpp workloads.cpp)
+add_library(bench_worker STATIC trial.cpp worker.cpp workloads/collectives.cpp
+  workloads/elementwise.cpp workloads/images.cpp workloads/points.cpp workloads/products.cpp
+  workloads/table.cpp)
 target_link_libraries(bench_worker PRIVATE fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 heddle_strict(bench_worker)
 set_source_files_properties(worker.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -36,9 +38,14 @@ if(HEDDLE_NVCC)
   file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cu)
   foreach(kernel IN LISTS kernels)
     cmake_path(GET kernel STEM name)
-    configure_file(kernels/${name}.cl kernels/${name}.cl COPYONLY)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/kernels/${name}.cl)
+      configure_file(kernels/${name}.cl kernels/${name}.cl COPYONLY)
+      set(arch compute_75)
+    else()
+      set(arch compute_80)  # OpenCL has no twin of a kernel for the tensor cores
+    endif()
     add_custom_command(OUTPUT kernels/${name}.ptx
-      COMMAND ${HEDDLE_NVCC} -ptx -arch=compute_75 ${kernel} -o kernels/${name}.ptx
+      COMMAND ${HEDDLE_NVCC} -ptx -arch=${arch} ${kernel} -o kernels/${name}.ptx
       DEPENDS ${kernel} VERBATIM)
     list(APPEND compiled kernels/${name}.ptx)
   endforeach()

@@ -40,6 +40,7 @@ class Measurement:
     title: str
     launch: str
     plan: str
+    operations: float
     build_ms: float
     times_ms: list[float] = field(default_factory=list)
 
@@ -178,7 +179,8 @@ def main() -> None:
     # Intel's runtime heeds only the affinity mask, so taskset is the way to use fewer cores.
     threads = len(os.sched_getaffinity(0))
     results = {}
-    for name in options.names or known.split():
+    twins = options.programs / "../bench/kernels"
+    for name in options.names or [n for n in known.split() if (twins / f"{n}.cl").exists()]:
         print(f"timing {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory() as scratch:
             sides = make_sides(options.programs, options.peers, threads, scratch)

@@ -20,8 +20,9 @@ class HeddleSide final : public Side {
 
   [[nodiscard]] std::string_view extension() const override { return ".ptx"; }
 
-  void add_number(int value) override { arguments_.emplace_back(value); }
-  void add_number(float value) override { arguments_.emplace_back(value); }
+  void add_number(Number number) override {
+    std::visit([&](auto value) { arguments_.emplace_back(value); }, number);
+  }
 
   void add_buffer(std::size_t bytes) override {
     const AnyView buffer = AnyView::allocate(stream_.device(), ElementType::u8, bytes);

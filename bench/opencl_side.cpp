@@ -34,8 +34,9 @@ class OpenClSide final : public Side {
 
   [[nodiscard]] std::string_view extension() const override { return ".cl"; }
 
-  void add_number(int value) override { arguments_.emplace_back(value); }
-  void add_number(float value) override { arguments_.emplace_back(value); }
+  void add_number(Number number) override {
+    std::visit([&](auto value) { arguments_.emplace_back(value); }, number);
+  }
 
   void add_buffer(std::size_t bytes) override {
     arguments_.emplace_back(cl::Buffer(context_, CL_MEM_READ_WRITE, bytes));
@@ -53,7 +54,8 @@ class OpenClSide final : public Side {
   std::string build(const std::string& source, const std::string& name, Extent /*block*/) override {
     const cl::Program program(context_, source);
     try {
-      program.build();
+      // The default is 1.2, which has no sub-groups.
+      program.build(source.find("sub_group") == std::string::npos ? "" : "-cl-std=CL3.0");
     } catch (const cl::BuildError&) {
       throw std::runtime_error(name + ".cl does not compile:\n" +
                                program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
@@ -85,7 +87,7 @@ class OpenClSide final : public Side {
   cl::Context context_{device_};
   cl::CommandQueue queue_{context_, device_};
   cl::Kernel kernel_;
-  std::vector<std::variant<int, float, cl::Buffer>> arguments_;
+  std::vector<std::variant<int, std::uint64_t, float, cl::Buffer>> arguments_;
 };
 
 }  // namespace

@@ -27,8 +27,7 @@ class Side {
   [[nodiscard]] virtual std::string_view extension() const = 0;
 
   // These append an argument.
-  virtual void add_number(int value) = 0;
-  virtual void add_number(float value) = 0;
+  virtual void add_number(Number number) = 0;
   virtual void add_buffer(std::size_t bytes) = 0;
 
   // These take the position of a buffer among the arguments, and wait for the copy.

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <bit>
 #include <chrono>
+#include <cstring>
 #include <fstream>
 #include <iterator>
 #include <stdexcept>
@@ -14,7 +14,23 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 /// NaN as a `float` and -1 as an `int`, so that an element that is not written fails.
-constexpr std::uint32_t unwritten = 0xffffffff;
+constexpr std::byte unwritten{0xff};
+
+std::size_t size_bytes(const Output& output) {
+  return output.expected.size() * (output.element == Element::u8 ? 1 : 4);
+}
+
+template <class T>
+float read(const std::vector<std::byte>& bytes, std::size_t index) {
+  T value;
+  std::memcpy(&value, &bytes[index * sizeof value], sizeof value);
+  return static_cast<float>(value);
+}
+
+float element_at(const std::vector<std::byte>& bytes, std::size_t index, Element element) {
+  if (element == Element::f32) return read<float>(bytes, index);
+  return element == Element::i32 ? read<int>(bytes, index) : read<std::uint8_t>(bytes, index);
+}
 
 double milliseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
@@ -41,22 +57,23 @@ Trial::Trial(Side& side, const Workload& workload, const std::filesystem::path& 
   const Clock::time_point start = Clock::now();
   plan_ = side_.build(source, name_, problem_.block);
   side_.launch_and_wait({1, 1}, problem_.block);
-  build_milliseconds_ = milliseconds_since(start);
+  const double with_launch = milliseconds_since(start);
+  const Clock::time_point again = Clock::now();
+  side_.launch_and_wait({1, 1}, problem_.block);
+  build_milliseconds_ = with_launch - milliseconds_since(again);
 }
 
 void Trial::bind_arguments() {
   for (std::size_t i = 0; i < problem_.arguments.size(); ++i) {
     const auto& argument = problem_.arguments[i];
     if (const auto* input = std::get_if<Input>(&argument)) {
-      side_.add_buffer(input->values.size() * sizeof(float));
-      side_.upload(i, std::as_bytes(std::span(input->values)));
+      side_.add_buffer(input->bytes.size());
+      side_.upload(i, input->bytes);
     } else if (const auto* output = std::get_if<Output>(&argument)) {
-      side_.add_buffer(output->expected.size() * sizeof(float));
+      side_.add_buffer(size_bytes(*output));
       reset(i, *output);
-    } else if (const auto* integer = std::get_if<int>(&argument)) {
-      side_.add_number(*integer);
     } else {
-      side_.add_number(std::get<float>(argument));
+      side_.add_number(std::get<Number>(argument));
     }
   }
 }
@@ -77,20 +94,15 @@ double Trial::sample_milliseconds() {
 }
 
 void Trial::reset(std::size_t argument, const Output& output) {
-  if (!output.initial.empty()) {
-    side_.upload(argument, std::as_bytes(std::span(output.initial)));
-    return;
-  }
-  words_.assign(output.expected.size(), unwritten);
-  side_.upload(argument, std::as_bytes(std::span(words_)));
+  if (output.initial.empty()) bytes_.assign(size_bytes(output), unwritten);
+  side_.upload(argument, output.initial.empty() ? bytes_ : output.initial);
 }
 
 void Trial::check(std::size_t argument, const Output& output) {
-  words_.resize(output.expected.size());
-  side_.download(argument, std::as_writable_bytes(std::span(words_)));
-  for (std::size_t i = 0; i < words_.size(); ++i) {
-    const float value = output.is_integer ? static_cast<float>(std::bit_cast<int>(words_[i]))
-                                          : std::bit_cast<float>(words_[i]);
+  bytes_.resize(size_bytes(output));
+  side_.download(argument, bytes_);
+  for (std::size_t i = 0; i < output.expected.size(); ++i) {
+    const float value = element_at(bytes_, i, output.element);
     const auto [low, high] = output.expected[i];
     if (low <= value && value <= high) continue;
     throw std::runtime_error(fmt::format("{} is wrong: element {} is {}, not from {} to {}", name_,

@@ -19,7 +19,8 @@ class Trial {
   [[nodiscard]] const std::string& plan() const { return plan_; }
 
   /// From the source text to the end of a launch of one block, since a runtime may put off
-  /// compiling until it knows the block. Another kernel has been built before.
+  /// compiling until it knows the block, less the time of a second such launch. Another kernel has
+  /// been built before.
   [[nodiscard]] double build_milliseconds() const { return build_milliseconds_; }
 
   /// Resets the outputs, times a launch and the wait for it, and throws if the result is wrong.
@@ -35,7 +36,7 @@ class Trial {
   Problem problem_;
   std::string plan_;
   double build_milliseconds_ = 0;
-  std::vector<std::uint32_t> words_;
+  std::vector<std::byte> bytes_;
 };
 
 }  // namespace heddle::bench

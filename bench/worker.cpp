@@ -53,6 +53,7 @@ void serve(const Workload& workload, const Options& options) {
                                 {"title", workload.title},
                                 {"launch", launch_text(trial.problem())},
                                 {"plan", trial.plan()},
+                                {"operations", trial.problem().operations},
                                 {"build_ms", trial.build_milliseconds()}};
   std::cout << ready << '\n' << std::flush;
   for (std::string line; std::getline(std::cin, line);) {

@@ -18,16 +18,19 @@ struct Bounds {
 };
 
 struct Input {
-  std::vector<float> values;
+  std::vector<std::byte> bytes;
 };
 
-/// What the kernel writes: an array of `float`, or of `int`.
+enum class Element { f32, i32, u8 };
+
+/// An array that the kernel writes.
 struct Output {
   std::vector<Bounds> expected;
-  std::vector<float> initial;  ///< where the kernel reads it too
-  bool is_integer = false;
+  std::vector<std::byte> initial;  ///< where the kernel reads it too
+  Element element = Element::f32;
 };
 
+using Number = std::variant<int, std::uint64_t, float>;
 using Extent = std::array<std::uint32_t, 2>;
 
 /// A launch, with the answer worked out on the host.
@@ -35,11 +38,12 @@ struct Problem {
   std::string size;  ///< for the table
   Extent grid = {1, 1};
   Extent block = {1, 1};
-  std::vector<std::variant<int, float, Input, Output>> arguments;
+  std::vector<std::variant<Number, Input, Output>> arguments;
   int launches_per_sample = 1;  ///< more where one is too short for the clock
+  double operations = 0;        ///< floating-point, where the figure of interest is their rate
 };
 
-/// The kernel `name` of `kernels/name.cu` and `kernels/name.cl`.
+/// The kernel `name` of `kernels/name.cu` and, if OpenCL can express it, `kernels/name.cl`.
 struct Workload {
   std::string_view name;
   std::string_view title;
