@@ -71,8 +71,11 @@ struct CallOut {
 }  // namespace
 
 void emit_call_out(Emission& out, const Operation& operation) {
+  const host::Step& step = *operation.step;
+  if (step.matrix && has_matrix_code(step))
+    return (step.matrix->multiplies() ? emit_matrix_product : emit_matrix_load)(out, operation);
   const CallOut call{out, operation};
-  operation.step->matrix ? call.matrix() : call.async();
+  step.matrix ? call.matrix() : call.async();
 }
 
 }  // namespace heddle::cpu

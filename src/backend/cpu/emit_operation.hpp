@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "backend/cpu/emit_matrix.hpp"
 #include "backend/cpu/gang_values.hpp"
 #include "backend/cpu/segment_abi.hpp"
 
@@ -26,6 +27,8 @@ struct Emission {
   Ir context_pointer{IrType::pointer(), "%context"};
   Ir arguments{IrType::pointer(), "%arguments"};
   Ir services{IrType::pointer(), "%services"};
+
+  WidenedFactors factors{};
 };
 
 void emit_operation(Emission& out, const Operation& operation);

@@ -197,6 +197,25 @@ Ir IrWriter::call(std::optional<IrType> result, const std::string& callee,
   return {};
 }
 
+void IrWriter::call_own(const std::string& name, const std::vector<Ir>& arguments,
+                        const std::function<void(IrWriter&)>& write) {
+  std::vector<std::string> values(arguments.size());
+  std::vector<std::string> parameters(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    values[i] = arguments[i].typed();
+    parameters[i] = fmt::format("{} %p{}", arguments[i].type.to_string(), i);
+  }
+  line(fmt::format("  call void @{}({})", name, fmt::join(values, ", ")));
+  if (!own_functions_.insert(name).second) return;
+  IrWriter own;
+  own.begin_function(fmt::format("internal void @{}({})", name, fmt::join(parameters, ", ")));
+  write(own);
+  own.line("  ret void");
+  own.end_function();
+  declarations_.merge(own.declarations_);
+  declarations_.insert(fmt::format("{}", fmt::join(own.text_, "")));
+}
+
 Ir IrWriter::splat(const Ir& a, int lanes) {
   if (a.constant) return constant(a.type.times(lanes), *a.constant);
   const Ir one = assemble({a});

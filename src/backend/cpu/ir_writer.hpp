@@ -94,6 +94,10 @@ class IrWriter {
   /// `callee` is a pointer, or a name that starts with `@`, which is then declared.
   Ir call(std::optional<IrType> result, const std::string& callee,
           const std::vector<Ir>& arguments);
+  /// Calls a function of this module that gives nothing. `write` writes its body at the first call
+  /// with that name; its parameters are `%p0`, `%p1` and so on.
+  void call_own(const std::string& name, const std::vector<Ir>& arguments,
+                const std::function<void(IrWriter&)>& write);
   /// As an intrinsic's name has it.
   [[nodiscard]] static std::string suffix_of(IrType type);
 
@@ -147,6 +151,7 @@ class IrWriter {
   bool block_is_open_ = false;
   std::uint64_t names_ = 0;
   std::set<std::string> declarations_;
+  std::set<std::string> own_functions_;
   std::vector<std::optional<Ir>> scratch_;
 };
 

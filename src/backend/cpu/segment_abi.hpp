@@ -33,6 +33,11 @@ enum Verdict : PointId {
   strayed,
 };
 
+/// Room for the largest factor of a product as f32, and a tile more, which spreads them over the
+/// sets of a cache.
+using WidenedFactor = std::array<host::Tile, 17>;
+constexpr std::size_t most_widened_factors = 12;
+
 /// Calls out of compiled code. A step is named by its index.
 struct Services {
   /// A step's meaning, or its library call, for one lane.
@@ -54,6 +59,7 @@ struct Services {
   host::AtomicValues atomic;
   host::WarpExchange warp;
   host::WarpOperands operands;
+  alignas(64) std::array<WidenedFactor, most_widened_factors> factors;
 };
 
 /// Runs `count` strands, at least one, from the segment's point to their next. Gives that point if

@@ -78,6 +78,9 @@ MatrixOperation::MatrixOperation(const ptx::Form& form, WarpgroupOptions options
   }
   switch (form.opcode()) {
     case Opcode::ldmatrix:
+      tile_sources_.resize(d_.registers);
+      for (int i = 0; i < d_.registers; ++i) tile_sources_[i] = {8 * i, form.has(Modifier::trans)};
+      [[fallthrough]];
     case Opcode::stmatrix: piece_count_ = 8 * d_.registers; break;
     case Opcode::wmma_load:
     case Opcode::wmma_store: plan_wmma_access(); break;
@@ -94,17 +97,38 @@ void MatrixOperation::plan_wmma_access() {
   const bool by_rows = form_.has(Modifier::row_major);
   const int size = size_of(d_.element);
   const int line_bytes = (by_rows ? d_.columns : d_.rows) * size;
-  lines_ = by_rows ? d_.rows : d_.columns;
+  const int lines = by_rows ? d_.rows : d_.columns;
   piece_bytes_ = std::min(piece_bytes_, line_bytes);
-  piece_count_ = lines_ * line_bytes / piece_bytes_;
+  piece_count_ = lines * line_bytes / piece_bytes_;
   const int count = d_.registers * warp_size * size_of(d_.register_type) / size;
   const int run_bytes = pieces_in_a_run(form_) * piece_bytes_;
   places_.resize(count);
   for (int i = 0; i < count; ++i) {
     const auto [row, column] = place_of(i, d_, matrix_moved_by(form_));
     const int byte = (by_rows ? column : row) * size;
-    const int run = byte / run_bytes * lines_ + (by_rows ? row : column);
+    const int run = byte / run_bytes * lines + (by_rows ? row : column);
     places_[i] = static_cast<std::uint16_t>(run * run_bytes + byte % run_bytes);
+  }
+  piece_places_.resize(piece_count_);
+  for (int i = 0; i < piece_count_; ++i) {
+    const int run = i * piece_bytes_ / run_bytes;
+    piece_places_[i] = {run % lines, run / lines * run_bytes + i * piece_bytes_ % run_bytes};
+  }
+  if (writes_memory_ || piece_bytes_ != 16 || tiles_in_a_register() != 1) return;
+  find_tile_sources(false);
+  if (tile_sources_.empty() && size == 2) find_tile_sources(true);
+}
+
+void MatrixOperation::find_tile_sources(bool is_transposed) {
+  constexpr int tile_bytes = sizeof(Tile);
+  const int size = size_of(d_.element);
+  tile_sources_.resize(d_.registers);
+  for (int i = 0; i < std::ssize(places_); ++i) {
+    const int byte = i * size % tile_bytes;
+    const int start = places_[i - byte / size] / tile_bytes * tile_bytes;
+    if (places_[i] != start + (is_transposed ? byte % 16 * 8 + byte / 16 * 2 : byte))
+      return tile_sources_.clear();
+    tile_sources_[i * size / tile_bytes] = {start / piece_bytes_, is_transposed};
   }
 }
 
@@ -142,12 +166,9 @@ Bits MatrixOperation::address_of_piece(int index, const WarpOperands& operands,
   if (multiplies_) return address_by_descriptor(index, operands, warp);
   const int lane = index % warp_size;
   const Bits start = operands.rows[address_source][lane];
-  if (lines_ == 0) return start;
+  if (piece_places_.empty()) return start;
   const Bits line_bytes = operands.rows[stride_source][lane] * size_of(d_.element);
-  const int length = pieces_in_a_run(form_);
-  const int run = index / length;
-  const Bits along = run / lines_ * length + index % length;
-  return start + run % lines_ * line_bytes + along * piece_bytes_;
+  return start + piece_places_[index].line * line_bytes + piece_places_[index].byte;
 }
 
 MatrixOperation::Factors MatrixOperation::arrange_factors(WarpOperands& operands) const {
@@ -179,7 +200,7 @@ void MatrixOperation::move_elements(WarpOperands& operands) const {
 void MatrixOperation::run(WarpOperands& operands) const {
   if (multiplies_)
     return multiply(form_, *this, arrange_factors(operands), options_.negates, operands.out.data());
-  if (lines_ != 0) return move_elements(operands);
+  if (!places_.empty()) return move_elements(operands);
   const Tile* from =
       form_.opcode() == Opcode::ldmatrix ? operands.pieces.data() : operands.in.data();
   Tile* to = writes_memory_ ? operands.pieces.data() : operands.out.data();

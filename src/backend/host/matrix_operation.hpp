@@ -50,6 +50,18 @@ struct WarpgroupOptions {
   bool negates = false;
 };
 
+/// A loaded tile that is eight pieces in a row.
+struct TileSource {
+  int first_piece;     ///< a multiple of 8
+  bool is_transposed;  ///< the pieces are its columns, of 16-bit elements
+};
+
+/// Where a piece of `wmma` is in its matrix.
+struct PiecePlace {
+  int line;
+  int byte;
+};
+
 /// An instruction reads its pieces of memory, runs, and then writes them.
 class MatrixOperation {
  public:
@@ -72,6 +84,10 @@ class MatrixOperation {
   /// The warp's share of the matrix.
   [[nodiscard]] const ptx::Fragment& fragment(ptx::Matrix matrix) const;
 
+  /// For each register of a load, where all are such tiles and are transposed alike. Else none.
+  [[nodiscard]] std::span<const TileSource> tile_sources() const { return tile_sources_; }
+  [[nodiscard]] PiecePlace place_of_piece(int index) const { return piece_places_[index]; }
+
   /// `warp` is its number in the block. The piece belongs to lane `index % 32`.
   [[nodiscard]] Bits address_of_piece(int index, const WarpOperands& operands,
                                       std::uint32_t warp) const;
@@ -81,6 +97,7 @@ class MatrixOperation {
 
  private:
   void plan_wmma_access();
+  void find_tile_sources(bool is_transposed);
   [[nodiscard]] Bits address_by_descriptor(int index, const WarpOperands& operands,
                                            std::uint32_t warp) const;
   void move_elements(WarpOperands& operands) const;
@@ -95,7 +112,9 @@ class MatrixOperation {
   ptx::Fragment d_;  // also whichever is loaded or stored
   int piece_count_ = 0;
   int piece_bytes_ = 16;
-  int lines_ = 0;                      // of `wmma`'s matrix in memory: its rows, or its columns
+  std::vector<TileSource> tile_sources_;
+  // Of `wmma`'s matrix in memory.
+  std::vector<PiecePlace> piece_places_;
   std::vector<std::uint16_t> places_;  // of each of its elements among the pieces, in tile order
 };
 

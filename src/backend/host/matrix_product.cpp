@@ -94,8 +94,28 @@ void add_to(const Sums<std::int32_t>& sums, std::size_t part, const Tile* c, Til
   }
 }
 
-/// Calls `finish(sums, part)` for each 8 by 8 part of A × B.
-template <class Number, class Finish>
+/// Whether a product of two of its elements might be too small or too large for an f32.
+bool has_extremes(const ptx::Fragment& fragment, const Tile* tiles) {
+  if (fragment.element != Type::bf16 && fragment.element != Type::tf32) return false;
+  // With its sign shifted out, a bf16 or a tf32 begins as an f32 does.
+  const auto is_extreme = [](std::uint32_t magnitude) {
+    constexpr std::uint32_t least = (127U - 63) << 24;
+    return static_cast<int>(magnitude != 0) & static_cast<int>(magnitude - least >= 126U << 24);
+  };
+  const bool is_pair = fragment.element == Type::bf16;
+  const int count = fragment.rows * fragment.columns / (is_pair ? 64 : 32);
+  int found = 0;
+  for (const Tile& tile : std::span(tiles, count)) {
+    for (const std::uint32_t word : tile)
+      found |= is_extreme((is_pair ? word & 0xffff'0000 : word) << 1) |
+               is_extreme(is_pair ? word << 17 : 0);
+  }
+  return found != 0;
+}
+
+/// Calls `finish(sums, part)` for each 8 by 8 part of A × B. Where each product is exact, `Fuses`
+/// changes nothing, and without it the loops are vectorised for any processor.
+template <class Number, bool Fuses = false, class Finish>
 void multiply_tiles(const ptx::Fragment& left, const ptx::Fragment& right, const Tile* a_tiles,
                     const Tile* b_tiles, Finish finish) {
   using Four = std::array<Number, 4>;
@@ -129,7 +149,14 @@ void multiply_tiles(const ptx::Fragment& left, const ptx::Fragment& right, const
 #pragma GCC unroll 8
           for (int i = 0; i < 8; ++i) {
             const Number factor = a[8 * down + first + i / 2][k];
-            for (int j = 0; j < 4; ++j) rows[i / 2][i % 2][j] += factor * b[k][i % 2][j];
+            for (int j = 0; j < 4; ++j) {
+              Number& sum = rows[i / 2][i % 2][j];
+              if constexpr (Fuses) {
+                sum = std::fma(factor, b[k][i % 2][j], sum);
+              } else {
+                sum += factor * b[k][i % 2][j];
+              }
+            }
           }
         }
 #pragma GCC unroll 8
@@ -236,9 +263,12 @@ void multiply(const ptx::Form& form, const MatrixOperation& operation,
           add_to(sums, part, factors.c, d, form.has(ptx::Modifier::satfinite));
         });
   }
-  multiply_tiles<float>(a, b, factors.a, factors.b, [&](const auto& sums, int part) {
+  const auto finish = [&](const auto& sums, int part) {
     add_to(sums, part, factors.c, operation.fragment(Matrix::c).element, d, form.type(), negates);
-  });
+  };
+  if (has_extremes(a, factors.a) || has_extremes(b, factors.b))
+    return multiply_tiles<float, true>(a, b, factors.a, factors.b, finish);
+  multiply_tiles<float>(a, b, factors.a, factors.b, finish);
 }
 
 }  // namespace heddle::host

@@ -33,12 +33,47 @@ void reduce(const ptx::Form& form, std::byte* to, const std::byte* from, int byt
   }
 }
 
+/// One thread's `cp.async`, which is too common to go by way of `AsyncCopy`.
+void copy_piece(const BlockContext& context, Bits to, Bits from, Bits size, Bits length) {
+  std::byte* place = context.locate(Window::shared, to);
+  if (length >= size) return move_piece(place, context.confine(from), static_cast<int>(size));
+  AsyncCopy::Data data{};
+  if (length != 0) std::memcpy(data.data(), context.confine(from), length);
+  move_piece(place, data.data(), static_cast<int>(size));
+}
+
+/// A gang's. The source is seldom in a near cache, and the shorter the loop that reads it, the more
+/// lines are on their way at once.
+void copy_pieces(const BlockContext& context, Lanes lanes, const WarpOperands& operands) {
+  constexpr Bits whole = sizeof(AsyncCopy::Data);
+  const auto& to = operands.rows[to_source];
+  const auto& from = operands.rows[from_source];
+  const auto& lengths = operands.rows[length_source];
+  const Bits size = operands.rows[size_source][0];
+  const Bits base = context.window_base[static_cast<std::size_t>(Window::shared)];
+  const Bits limit = context.window_limit[static_cast<std::size_t>(Window::shared)];
+  const Bits start = context.arena_start;
+  const Bits extent = context.arena_size;
+  int lane = 0;
+  if (lanes == ~Lanes{0} && size == whole) {
+#pragma GCC unroll 32
+    for (const Bits address : from) __builtin_prefetch(reinterpret_cast<const void*>(address));
+    for (; lane < warp_size && lengths[lane] == whole && to[lane] <= limit &&
+           from[lane] - start < extent;
+         ++lane) {
+      std::memcpy(reinterpret_cast<void*>(base + to[lane]),
+                  reinterpret_cast<const void*>(from[lane]), whole);
+    }
+  }
+  for (; lane < warp_size; ++lane) {
+    if ((lanes >> lane & 1) != 0) copy_piece(context, to[lane], from[lane], size, lengths[lane]);
+  }
+}
+
 bool run_copy(const Step& step, const BlockContext& context, std::span<const Bits> sources) {
-  if (step.form.opcode() == ptx::Opcode::cp_async &&
-      sources[length_source] == sources[size_source]) {
-    // The commonest copy, done quickly.
-    move_piece(context.locate(Window::shared, sources[to_source]),
-               context.confine(sources[from_source]), static_cast<int>(sources[size_source]));
+  if (step.form.opcode() == ptx::Opcode::cp_async) {
+    copy_piece(context, sources[to_source], sources[from_source], sources[size_source],
+               sources[length_source]);
     return true;
   }
   AsyncCopy copy(step.form, sources);
@@ -105,6 +140,10 @@ std::optional<Bits> run_async_step(const Step& step, const BlockContext& context
 
 bool run_async_step(const Step& step, const BlockContext& context, Lanes lanes,
                     WarpOperands& operands) {
+  if (step.form.opcode() == ptx::Opcode::cp_async && is_copy(step)) {
+    copy_pieces(context, lanes, operands);
+    return true;
+  }
   std::array<Bits, WarpOperands::most_rows> sources{};
   for (; lanes != 0; lanes &= lanes - 1) {
     const int lane = std::countr_zero(lanes);
