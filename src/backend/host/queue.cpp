@@ -6,8 +6,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "backend/host/call_task.hpp"
 #include "backend/host/grid_run.hpp"
 #include "backend/host/scheduler.hpp"
+#include "backend/host/watched_queue.hpp"
 #include "base/fail.hpp"
 #include "base/overloaded.hpp"
 #include "base/source_name.hpp"
@@ -100,7 +102,7 @@ void add_entries(backend::Command command, std::list<WorkList::Entry>& entries) 
       command);
 }
 
-class Queue final : public backend::Queue {
+class Queue final : public WatchedQueue {
  public:
   ~Queue() override { scheduler_.drain(*list_); }
 
@@ -128,6 +130,16 @@ class Queue final : public backend::Queue {
   }
 
   void drain() noexcept override { scheduler_.drain(*list_); }
+
+  void watch(Watcher watcher) override { list_->watcher = std::move(watcher); }
+
+  void call(std::function<void()> function) override {
+    std::list<WorkList::Entry> entries(1);
+    entries.front().task = std::make_unique<CallTask>(std::move(function));
+    scheduler_.submit(*list_, std::move(entries));
+  }
+
+  bool is_done() override { return scheduler_.has_completed(*list_, std::nullopt); }
 
  private:
   Scheduler& scheduler_ = scheduler();

@@ -43,6 +43,7 @@ void finish_head(WorkList& list, const std::exception_ptr& error) {
   if (error && !list.error) {
     list.error = error;
     list.error_ticket = list.completed;
+    if (list.watcher) list.watcher(error);
   }
   if (const auto& mark = list.entries.front().mark) *mark = {nullptr, Clock::now(), list.error};
   list.entries.pop_front();
@@ -80,9 +81,9 @@ bool Scheduler::is_idle(const WorkList& list) {
   return list.entries.empty() && !list.error;
 }
 
-bool Scheduler::has_completed(const WorkList& list, std::uint64_t ticket) {
+bool Scheduler::has_completed(const WorkList& list, std::optional<std::uint64_t> ticket) {
   const Lock lock(mutex_);
-  return list.completed >= ticket;
+  return list.completed >= ticket.value_or(list.submitted);
 }
 
 std::exception_ptr Scheduler::wait(WorkList& list, std::optional<std::uint64_t> ticket,

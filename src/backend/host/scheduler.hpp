@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -41,6 +42,7 @@ struct WorkList {
   std::uint64_t completed = 0;
   std::exception_ptr error;  ///< until it is thrown, later tasks are dropped
   std::uint64_t error_ticket = 0;
+  std::function<void(const std::exception_ptr&)> watcher;  ///< is told of each new `error`
 };
 
 /// Spreads the tasks at the heads of all queues over worker threads. A host thread that waits
@@ -59,7 +61,8 @@ class Scheduler {
   std::uint64_t submit(WorkList& list, std::list<WorkList::Entry> entries);
   /// Whether the list has neither work nor an error.
   [[nodiscard]] bool is_idle(const WorkList& list);
-  [[nodiscard]] bool has_completed(const WorkList& list, std::uint64_t ticket);
+  /// Of the entries up to `ticket`, or of all so far.
+  [[nodiscard]] bool has_completed(const WorkList& list, std::optional<std::uint64_t> ticket);
   /// Waits for the entries up to `ticket`, or for all so far, and gives the error of any of them.
   /// Past `limit`, whatever holds them up is stopped, in other lists too.
   [[nodiscard]] std::exception_ptr wait(WorkList& list, std::optional<std::uint64_t> ticket,
