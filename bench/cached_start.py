@@ -1,40 +1,37 @@
 """Times how soon each kernel's CUDA C++ is ready to launch, in a new process, cached and not."""
 
 import argparse
-import os
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
+from compile_time import PROGRAMS, start
+from goals import THE_EIGHT
+from tables import table
+
+KERNELS = Path(__file__).resolve().parent / "kernels"
 PROCESSES = 15
 SQUARE_BLOCKS = {"gradient", "mandelbrot", "sgemm_naive", "sgemm_tiled", "transpose"}
 
 
-def start(program: Path, kernel: Path, cache: str) -> list[float]:
-    block = ["16", "16"] if kernel.stem in SQUARE_BLOCKS else ["256", "1"]
-    environment = os.environ | {"HEDDLE_CACHE_DIR": cache, "HEDDLE_CACHE_MIB": "64"}
-    output = subprocess.check_output([str(program), str(kernel), *block], env=environment)
-    return [float(word) for word in output.split()]
+def measure(programs: Path, kernel: Path) -> list[str]:
+    block = [16, 16] if kernel.stem in SQUARE_BLOCKS else [256, 1]
+    with tempfile.TemporaryDirectory() as cache:
+        first, *cached = (start(programs, kernel, block, cache) for _ in range(1 + PROCESSES))
+    ready = statistics.median(one.ready_ms for one in cached)
+    ptx = statistics.median(one.ptx_ms for one in cached)
+    return [kernel.stem, f"{first.ready_ms:.0f}", f"{ready:.2f}", f"{ptx:.2f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=Path, default=HERE.parent / "build/release/bin")
-    parser.add_argument(
-        "files", type=Path, nargs="*", help=".cu files; else those of the benchmark"
-    )
+    parser.add_argument("--programs", type=Path, default=PROGRAMS)
+    parser.add_argument("files", type=Path, nargs="*", help=".cu files; else the core eight")
     options = parser.parse_args()
-    program = options.programs / "bench_cached"
-
+    files = options.files or [KERNELS / f"{name}.cu" for name in THE_EIGHT]
+    rows = [measure(options.programs, file) for file in files]
     print(f"\nFrom a .cu file to a kernel that can be launched, in ms; median of {PROCESSES}:\n")
-    print("| kernel | first time | cached | of which to PTX |\n|---|--:|--:|--:|")
-    for kernel in options.files or sorted((HERE / "kernels").glob("*.cu")):
-        with tempfile.TemporaryDirectory() as cache:
-            first, *cached = (start(program, kernel, cache) for _ in range(1 + PROCESSES))
-        ready, ptx = (statistics.median(times) for times in zip(*cached, strict=True))
-        print(f"| {kernel.stem} | {first[0]:.0f} | {ready:.2f} | {ptx:.2f} |")
+    print(table(["kernel", "first time", "cached", "of which to PTX"], "lrrr", rows))
 
 
 if __name__ == "__main__":

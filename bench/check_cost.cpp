@@ -14,6 +14,7 @@
 
 #include "heddle/check.hpp"
 #include "heddle/stream.hpp"
+#include "peak_memory.hpp"
 
 namespace {
 
@@ -67,15 +68,6 @@ std::size_t hash_of(const Stream& stream, const View<float>& buffer) {
   return hash;
 }
 
-/// `getrusage` would give the parent's peak where that is higher.
-std::size_t peak_resident_bytes() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word && word != "VmHWM:";) continue;
-  std::size_t kibibytes = 0;
-  if (!(status >> kibibytes)) throw std::runtime_error("cannot read the peak of resident memory");
-  return kibibytes * 1024;
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -114,7 +106,7 @@ int main(int argc, char** argv) try {
     for (const LineProfile& line : profile_of(kernel)) instructions += line.thread_instructions;
   }
   std::cout << times[times.size() / 2] << ' ' << instructions << ' ' << touched << ' '
-            << peak_resident_bytes() << ' ' << hash << '\n';
+            << bench::peak_resident_bytes() << ' ' << hash << '\n';
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

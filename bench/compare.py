@@ -1,192 +1,138 @@
-"""Times the kernels on Heddle's `cpu` and on two OpenCL runtimes, and prints a Markdown table.
+"""Times kernels on Heddle's `cpu` beside two OpenCL runtimes, and prints Markdown tables.
 
-Each side is a process of its own. They take turns, and all but one are stopped at any moment, so
-that threads which spin while they wait cost the others nothing.
+Without a name it times all of them, and then compiling, and judges each target.
 """
 
 import argparse
-import json
 import os
 import re
-import signal
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-SAMPLES_PER_TURN = 3
-LAUNCH_WORKLOAD = "empty"  # measures overhead, and so stays out of the mean
+import compile_growth
+import compile_time
+import goals
+from chart import chart
+from generated_kernels import KINDS
+from sides import Measurement, heddle_side, make_sides, measure, speed_up
+from tables import figure, replace_parts, table
 
+PAGE = Path(__file__).resolve().parents[1] / "docs/performance.md"
+SIDES = ["Heddle", "PoCL", "Intel"]
+LAUNCH_WORKLOAD = "empty"  # measures overhead, and so stays out of the means
+MATRIX_WORKLOAD = "hgemm_mma"  # has no twin
+COMPUTE_WORKLOAD = "monte_carlo"
 
-@dataclass(frozen=True)
-class Side:
-    name: str
-    program: Path
-    environment: dict[str, str]
-
-
-@dataclass
-class Measurement:
-    """Of one workload on one side. The fields but the last are those that worker.cpp writes."""
-
-    device: str
-    version: str
-    threads: int
-    title: str
-    launch: str
-    plan: str
-    operations: float
-    build_ms: float
-    times_ms: list[float] = field(default_factory=list)
+Results = dict[str, list[Measurement]]
 
 
-def make_sides(programs: Path, peers: Path, threads: int, scratch: str) -> list[Side]:
-    """Heddle first. Each has the same number of threads, and no kernel cached on disk."""
+def time_workload(name: str, options: argparse.Namespace) -> list[Measurement]:
+    # Intel's runtime heeds only the affinity mask, so taskset is the way to use fewer cores.
+    threads = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as scratch:
+        sides = make_sides(options.programs, options.peers, threads, scratch)
+        row = measure(name, sides[:1] if name == MATRIX_WORKLOAD else sides, options.rounds)
+    print(f"{name}: {', '.join(figure(side.median_ms) for side in row)} ms", file=sys.stderr)
+    return row
 
-    def peer(name: str, folder: str, **settings: str) -> Side:
-        prefix = peers.resolve() / folder
-        places = {
-            "OCL_ICD_VENDORS": str(prefix / "etc/OpenCL/vendors"),
-            "LD_LIBRARY_PATH": str(prefix / "lib"),
-            "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
-        }
-        return Side(name, programs / "bench_opencl", places | settings)
 
-    count = str(threads)
-    heddle = {"HEDDLE_THREADS": count, "HEDDLE_CACHE_DIR": scratch}
-    return [
-        Side("Heddle", programs / "bench_heddle", heddle),
-        peer(
-            "PoCL", "pocl", POCL_DEVICES="cpu", POCL_CPU_MAX_CU_COUNT=count, POCL_CACHE_DIR=scratch
-        ),
-        peer("Intel", "intel"),
+def time_two_threads(options: argparse.Namespace) -> goals.Goal:
+    with tempfile.TemporaryDirectory() as scratch:
+        sides = [heddle_side(options.programs, threads, scratch) for threads in (2, 1)]
+        return goals.threads_goal(*measure(COMPUTE_WORKLOAD, sides, options.rounds))
+
+
+def kernels_of(results: Results) -> Results:
+    """Those that count for the means."""
+    others = (LAUNCH_WORKLOAD, MATRIX_WORKLOAD)
+    return {name: row for name, row in results.items() if name not in others}
+
+
+def kernel_table(results: Results) -> str:
+    def cells(title: str, launch: str, times: list[float], plan: str = "") -> list[str]:
+        figures = [figure(time) for time in times] + [""] * (len(SIDES) - len(times))
+        ratio = f"{min(times[1:]) / times[0]:.2f}×" if times[1:] else ""
+        return [title, launch, *figures, ratio, plan]
+
+    rows = [
+        cells(row[0].title, row[0].launch, [side.median_ms for side in row], row[0].plan)
+        for row in results.values()
     ]
+    if kernels := kernels_of(results).values():
+        builds = [statistics.median(row[i].build_ms for row in kernels) for i in range(len(SIDES))]
+        rows.append(cells("building a kernel", f"median of {len(kernels)}", builds))
+    headings = ["kernel", "size; block", *(f"{side}, ms" for side in SIDES)]
+    return table([*headings, "against the faster peer", "runs as"], "llrrrrl", rows)
 
 
-class Worker:
-    """A side's process, which runs only while it is asked for something."""
-
-    def __init__(self, side: Side, process: "subprocess.Popen[str]") -> None:
-        self.side = side
-        self.process = process
-        self.measurement = Measurement(**self.read_and_stop())
-
-    def read_and_stop(self) -> Any:
-        assert self.process.stdout
-        line = self.process.stdout.readline()
-        if not line:
-            sys.exit(f"{self.side.name} failed, with status {self.process.wait()}")
-        self.process.send_signal(signal.SIGSTOP)
-        return json.loads(line)
-
-    def take_turn(self) -> None:
-        self.process.send_signal(signal.SIGCONT)
-        print(file=self.process.stdin, flush=True)
-        self.measurement.times_ms += self.read_and_stop()
-
-
-@contextmanager
-def started(side: Side, workload: str) -> Iterator[Worker]:
-    with subprocess.Popen(
-        [side.program, workload, "--serve", f"--samples={SAMPLES_PER_TURN}"],
-        env=os.environ | side.environment,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        encoding="utf-8",
-    ) as process:
-        try:
-            yield Worker(side, process)
-        finally:
-            process.kill()
-
-
-def measure(workload: str, sides: list[Side], rounds: int, threads: int) -> list[Measurement]:
-    with ExitStack() as stack:
-        workers = [stack.enter_context(started(side, workload)) for side in sides]
-        for worker in workers:
-            if (actual := worker.measurement.threads) != threads:
-                sys.exit(f"{worker.side.name} has {actual} threads, not {threads}")
-        for first in range(rounds):
-            for offset in range(len(workers)):
-                workers[(first + offset) % len(workers)].take_turn()
-        return [worker.measurement for worker in workers]
-
-
-def speed_up(times: list[float]) -> float:
-    """Of the first side over the fastest of the others."""
-    return min(times[1:]) / times[0]
-
-
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |")
-
-
-def print_times(title: str, launch: str, times: list[float], plan: str = "") -> None:
-    figures = [f"{time:.3g}" if time < 1000 else f"{time:.0f}" for time in times]
-    print_row(title, launch, *figures, f"{speed_up(times):.2f}×", plan)
-
-
-def medians(row: list[Measurement]) -> list[float]:
-    return [statistics.median(measurement.times_ms) for measurement in row]
-
-
-def print_table(sides: list[Side], results: dict[str, list[Measurement]]) -> None:
-    headings = [f"{side.name}, ms" for side in sides]
-    print_row("kernel", "size; block", *headings, "against the faster peer", "runs as")
-    print("|---|---|" + "--:|" * (len(sides) + 1) + "---|")
-    kernels = [row for name, row in results.items() if name != LAUNCH_WORKLOAD]
-    for row in kernels:
-        print_times(row[0].title, row[0].launch, medians(row), row[0].plan)
-    if len(kernels) > 1:
-        mean = statistics.geometric_mean(speed_up(medians(row)) for row in kernels)
-        print_row("**geometric mean**", "", *[""] * len(sides), f"**{mean:.2f}×**", "")
-    if launch := results.get(LAUNCH_WORKLOAD):
-        print_times(launch[0].title, launch[0].launch, medians(launch))
-    if kernels:
-        builds = [statistics.median(row[i].build_ms for row in kernels) for i in range(len(sides))]
-        print_times("building a kernel, after the first", f"median of {len(kernels)}", builds)
-
-
-def print_conditions(sides: list[Side], row: list[Measurement], programs: Path) -> None:
+def conditions(row: list[Measurement], programs: Path) -> str:
     ptx = (programs / f"../bench/kernels/{LAUNCH_WORKLOAD}.ptx").read_text()
     nvcc = re.search(r"release [\d.]+, V([\d.]+)", ptx)
-    versions = [f"{side.name} {its.version}" for side, its in zip(sides, row, strict=True)]
-    print(
-        f"\n{row[0].device}, {row[0].threads} threads on each side. {', '.join(versions)}; "
-        f"PTX from nvcc {nvcc[1] if nvcc else 'of an unknown version'}. "
+    versions = [f"{side} {its.version}" for side, its in zip(SIDES, row, strict=False)]
+    return (
+        f"{row[0].device}, {row[0].threads} threads on each side.\n"
+        f"{', '.join(versions)}; LLVM {row[0].llvm or 'of an unknown version'}; "
+        f"PTX from nvcc {nvcc[1] if nvcc else 'of an unknown version'}.\n"
         f"Medians of {len(row[0].times_ms)} checked launches, each with its wait."
     )
+
+
+def report(results: Results, options: argparse.Namespace) -> dict[str, str]:
+    """The parts of the page, by name. Those that need every workload are there if all were run."""
+    programs, are_all = options.programs, not options.names
+    parts = {"kernels": kernel_table(results)}
+    judged = list(goals.speed_goals(kernels_of(results), are_all))
+    if are_all:
+        times = [
+            compile_time.measure(programs, name, row[0].title, row[0].block, min(options.rounds, 5))
+            for name, row in results.items()
+        ]
+        parts["compiling"] = compile_time.compile_table(times)
+        judged += goals.compile_goals(times)
+    if LAUNCH_WORKLOAD in results:
+        judged.append(goals.launch_goal(results[LAUNCH_WORKLOAD][0]))
+    if COMPUTE_WORKLOAD in results and len(os.sched_getaffinity(0)) > 1:
+        judged.append(time_two_threads(options))
+    if MATRIX_WORKLOAD in results:
+        judged.append(goals.matrix_goal(results[MATRIX_WORKLOAD][0]))
+    if are_all and not options.no_growth:
+        sizes, seconds = compile_growth.SIZES, compile_growth.SECONDS
+        parts["growth"] = compile_growth.growth_table(programs, list(KINDS), sizes, seconds)
+    if judged:
+        parts["targets"] = goals.goal_table(judged)
+    return parts | {"conditions": conditions(max(results.values(), key=len), programs)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="workloads; else all")
     parser.add_argument("--rounds", type=int, default=7, help="turns for each side")
+    parser.add_argument("--no-growth", action="store_true", help="do not compile the long kernels")
+    parser.add_argument(
+        "--update-docs", action="store_true", help=f"put the figures in {PAGE.name}"
+    )
     parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--peers", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if options.update_docs and options.names:
+        parser.error("--update-docs needs all the workloads")
     known = subprocess.check_output([options.programs / "bench_heddle", "--list"], text=True)
     if unknown := set(options.names) - set(known.split()):
         parser.error(f"no workload {', '.join(sorted(unknown))}; choose from {known.split()}")
 
-    # Intel's runtime heeds only the affinity mask, so taskset is the way to use fewer cores.
-    threads = len(os.sched_getaffinity(0))
-    results = {}
-    twins = options.programs / "../bench/kernels"
-    for name in options.names or [n for n in known.split() if (twins / f"{n}.cl").exists()]:
-        print(f"timing {name}", file=sys.stderr)
-        with tempfile.TemporaryDirectory() as scratch:
-            sides = make_sides(options.programs, options.peers, threads, scratch)
-            results[name] = measure(name, sides, options.rounds, threads)
-    print_table(sides, results)
-    print_conditions(sides, results[name], options.programs)
+    results = {name: time_workload(name, options) for name in options.names or known.split()}
+    parts = report(results, options)
+    print("\n\n".join(parts.values()))
+    if options.update_docs:
+        PAGE.write_text(replace_parts(PAGE.read_text(), parts))
+        ratios = {row[0].title: speed_up(row) for row in kernels_of(results).values()}
+        caption = parts["conditions"].splitlines()[0]
+        PAGE.with_name("kernels.svg").write_text(chart(ratios, caption))
 
 
 if __name__ == "__main__":

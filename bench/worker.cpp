@@ -18,6 +18,7 @@ struct Options {
   std::string kernels;
   int samples = 15;
   bool list = false;
+  bool blocks = false;
   bool serve = false;
   SideOptions side;
 };
@@ -52,6 +53,7 @@ void serve(const Workload& workload, const Options& options) {
                                 {"threads", info.threads},
                                 {"title", workload.title},
                                 {"launch", launch_text(trial.problem())},
+                                {"block", trial.problem().block},
                                 {"plan", trial.plan()},
                                 {"operations", trial.problem().operations},
                                 {"build_ms", trial.build_milliseconds()}};
@@ -59,6 +61,12 @@ void serve(const Workload& workload, const Options& options) {
   for (std::string line; std::getline(std::cin, line);) {
     std::cout << nlohmann::json(take_turn(trial, options.samples)) << '\n' << std::flush;
   }
+}
+
+void print_block(const Workload& workload) {
+  const nlohmann::json line = {
+      {"name", workload.name}, {"title", workload.title}, {"block", workload.make_problem().block}};
+  std::cout << line << '\n';
 }
 
 void print_table(const Options& options) {
@@ -92,11 +100,14 @@ int execute(int argc, char** argv) {
   app.add_option("--gang", options.side.gang_width, "A hint of the gang width on cpu");
   app.add_option("--kernels", options.kernels, "The folder of the kernels");
   app.add_flag("--list", options.list, "Print the names of the workloads");
+  app.add_flag("--blocks", options.blocks, "Print each workload's block shape, as JSON");
   app.add_flag("--serve", options.serve, "Take a turn for each line of input");
   CLI11_PARSE(app, argc, argv);
 
   if (options.list) {
     for (const std::string& name : options.names) fmt::print("{}\n", name);
+  } else if (options.blocks) {
+    for (const std::string& name : options.names) print_block(workload_named(name));
   } else if (options.serve) {
     serve(workload_named(options.names.front()), options);
   } else {
