@@ -77,14 +77,15 @@ std::string compile(const KernelSource& source, Dim3 block, host::Reach reach) {
     return obstacle_mark + obstacle->reason;
   const Plan& plan = std::get<Plan>(outcome);
   const Graph& graph = plan.graph;
-  const std::string ir = emit_llvm(plan);
+  std::vector<Note> notes;
+  const std::string ir = emit_llvm(plan, &notes);
   if (const auto obstacle = not_worth_compiling(*source.code, ir))
     return obstacle_mark + obstacle->reason;
   dump(graph.code->name + ".ll", ir);
   const std::string object = assemble(ir, host_processor());
   dump(graph.code->name + ".o", object);
 
-  CompiledKernel kernel{.gang = plan.gang, .frame = plan.frame};
+  CompiledKernel kernel{.gang = plan.gang, .frame = plan.frame, .notes = std::move(notes)};
   kernel.points.reserve(graph.points.size());
   for (const Point& point : graph.points)
     kernel.points.push_back({point.kind, graph.blocks[point.block].first_step});

@@ -74,6 +74,7 @@ void emit_call_out(Emission& out, const Operation& operation) {
   const host::Step& step = *operation.step;
   if (step.matrix && has_matrix_code(step))
     return (step.matrix->multiplies() ? emit_matrix_product : emit_matrix_load)(out, operation);
+  if (!step.only_orders()) out.note(step, SlowKind::call_out);
   const CallOut call{out, operation};
   step.matrix ? call.matrix() : call.async();
 }

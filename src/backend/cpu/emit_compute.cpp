@@ -42,7 +42,10 @@ struct ComputeEmitter {
   template <class IsRight, class Slowly>
   [[nodiscard]] Ir compute(const std::vector<Ir>& in, IsRight is_right, Slowly slowly) const {
     const std::optional<Computed> computed = emit_computation(ir, form, in);
-    if (!computed) return slowly();
+    if (!computed) {
+      out.note(*operation.step, SlowKind::call_out);
+      return slowly();
+    }
     if (!computed->is_right) return computed->value;
     const Cell value = ir.variable(computed->value.type);
     ir.store(value, computed->value);
@@ -187,6 +190,7 @@ void emit_compute(Emission& out, const Operation& operation) {
 }
 
 void emit_call(Emission& out, const Operation& operation) {
+  out.note(*operation.step, SlowKind::call_out);
   out.values.define(operation.results[0],
                     {.vector = ComputeEmitter{out, operation}.lane_by_lane()});
 }

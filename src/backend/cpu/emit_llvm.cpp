@@ -24,7 +24,8 @@ const IrType word = IrType::integer(32);
 /// waits at its node, and the gang goes to the earliest node whose set is not empty.
 class StrandEmitter {
  public:
-  StrandEmitter(IrWriter& ir, const Plan& plan, PointId point, const Ir& strand)
+  StrandEmitter(IrWriter& ir, const Plan& plan, PointId point, const Ir& strand,
+                std::vector<Note>* notes)
       : ir_(ir),
         plan_(plan),
         graph_(plan.graph),
@@ -33,7 +34,7 @@ class StrandEmitter {
         start_(ir.leave_gap()),
         frame_(ir.load(field(offsetof(Strand, frame), IrType::pointer()))),
         values_(ir, plan, point, frame_, start_),
-        out_{ir, plan, values_, ir.load(field(offsetof(Strand, gang), word))},
+        out_{ir, plan, values_, ir.load(field(offsetof(Strand, gang), word)), notes},
         entering_(plan.facts.points[point].is_full
                       ? values_.lane_set(plan.gang.all_lanes())
                       : ir.load(field(offsetof(Strand, lanes), values_.set_type()))),
@@ -245,7 +246,7 @@ class StrandEmitter {
   std::map<NodeId, Cell> waiting_;
 };
 
-void emit_segment(IrWriter& ir, const Plan& plan, PointId point) {
+void emit_segment(IrWriter& ir, const Plan& plan, PointId point, std::vector<Note>* notes) {
   ir.begin_function(fmt::format(
       "i32 @{}(ptr dereferenceable({}) %context, ptr dereferenceable({}) %arguments, ptr "
       "%services, ptr %strands, i32 %count)",
@@ -261,7 +262,7 @@ void emit_segment(IrWriter& ir, const Plan& plan, PointId point) {
   ir.place("strand");
   const Ir strand = ir.offset({IrType::pointer(), "%strands"},
                               ir.binary("mul", ir.resize(ir.load(index), 64), sizeof(Strand)));
-  const Ir next = StrandEmitter(ir, plan, point, strand).run();
+  const Ir next = StrandEmitter(ir, plan, point, strand, notes).run();
   const Ir any = ir.binary("or", ir.load(bits_of_any), next);
   const Ir all = ir.binary("and", ir.load(bits_of_all), next);
   const Ir done = ir.binary("add", ir.load(index), 1);
@@ -277,10 +278,11 @@ void emit_segment(IrWriter& ir, const Plan& plan, PointId point) {
 
 }  // namespace
 
-std::string emit_llvm(const Plan& plan) {
+std::string emit_llvm(const Plan& plan, std::vector<Note>* notes) {
   IrWriter ir;
   for (PointId point = 0; point < plan.graph.points.size(); ++point) {
-    if (plan.graph.points[point].kind != Point::Kind::hand_over) emit_segment(ir, plan, point);
+    if (plan.graph.points[point].kind != Point::Kind::hand_over)
+      emit_segment(ir, plan, point, notes);
   }
   return ir.finish();
 }

@@ -40,6 +40,11 @@ void Emission::fail(const host::Step& step, Verdict verdict) {
   ir.leave(IrWriter::i32(verdict));
 }
 
+void Emission::note(const host::Step& step, SlowKind kind, std::int64_t stride) const {
+  const auto index = static_cast<std::uint32_t>(&step - plan.graph.code->steps.data());
+  if (notes != nullptr) notes->push_back({index, kind, stride});
+}
+
 void emit_operation(Emission& out, const Operation& operation) {
   const host::Step& step = *operation.step;
   if (step.action == Action::fence) return emit_fence(out.ir, step, true, "seq_cst");

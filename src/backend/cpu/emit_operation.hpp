@@ -4,6 +4,7 @@
 
 #include "backend/cpu/emit_matrix.hpp"
 #include "backend/cpu/gang_values.hpp"
+#include "backend/cpu/note.hpp"
 #include "backend/cpu/segment_abi.hpp"
 
 namespace heddle::cpu {
@@ -14,6 +15,7 @@ struct Emission {
   const Plan& plan;
   GangValues& values;
   Ir gang_index;
+  std::vector<Note>* notes;  ///< or null
 
   /// The field of `host::BlockContext` at that offset.
   Ir context(std::size_t offset, IrType type);
@@ -22,6 +24,8 @@ struct Emission {
   [[nodiscard]] Ir index_of(const host::Step& step) const;
   /// Ends the segment.
   void fail(const host::Step& step, Verdict verdict);
+  /// Records for `explain` what a step usually runs as. A rare fall-back is not noted.
+  void note(const host::Step& step, SlowKind kind, std::int64_t stride = 0) const;
 
   // The segment function's parameters.
   Ir context_pointer{IrType::pointer(), "%context"};

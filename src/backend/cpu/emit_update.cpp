@@ -71,6 +71,7 @@ struct UpdateEmitter {
   }
 
   [[nodiscard]] std::vector<Ir> call_meaning() const {
+    out.note(step, SlowKind::call_out);
     const auto value = [&](std::size_t i) {
       const auto offset =
           static_cast<std::int64_t>(offsetof(Services, atomic) + i * sizeof(host::Bits));

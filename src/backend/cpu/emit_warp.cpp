@@ -51,6 +51,7 @@ struct WarpEmitter {
   }
 
   void shuffle_by_variables() const {
+    out.note(*operation.step, SlowKind::gather);
     const Ir lane = IrWriter::series(word.times(warp_size), std::identity{});
     const Ir distance = ir.binary("and", values.vector(operation.sources[1], word), 31);
     const Ir limits = values.vector(operation.sources[2], word);
@@ -113,6 +114,7 @@ struct WarpEmitter {
   }
 
   void call_meaning() const {
+    out.note(*operation.step, SlowKind::call_out);
     const auto row = [&](std::size_t offset, std::size_t i) {
       const std::size_t place =
           offsetof(Services, warp) + offset + i * warp_size * sizeof(host::Bits);

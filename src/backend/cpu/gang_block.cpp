@@ -304,6 +304,8 @@ class CompiledExecutable final : public host::Executable {
     return plan;
   }
 
+  [[nodiscard]] const std::vector<Note>& notes() const { return kernel_.notes; }
+
  private:
   [[nodiscard]] std::unique_ptr<host::Block> make_block() const override {
     return std::make_unique<GangBlock>(code(), kernel_, hand_over_step_);
@@ -320,6 +322,10 @@ std::shared_ptr<host::Executable> make_compiled(std::shared_ptr<const host::Code
                                                 CompiledKernel kernel) {
   return std::make_shared<CompiledExecutable>(std::move(code), std::move(module),
                                               std::move(kernel));
+}
+
+const std::vector<Note>& notes_of(const host::Executable& compiled) {
+  return dynamic_cast<const CompiledExecutable&>(compiled).notes();
 }
 
 }  // namespace heddle::cpu

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backend/cpu/frame.hpp"
+#include "backend/cpu/note.hpp"
 #include "backend/cpu/segment_abi.hpp"
 
 namespace heddle::cpu {
@@ -19,11 +20,15 @@ struct CompiledKernel {
   FrameLayout frame;
   std::vector<CompiledPoint> points;
   bool may_fork = false;
+  std::vector<Note> notes;
   std::shared_ptr<const void> machine_code;  ///< keeps the segments callable
 };
 
 [[nodiscard]] std::shared_ptr<host::Executable> make_compiled(
     std::shared_ptr<const host::Code> code, std::shared_ptr<const host::ModuleMemory> module,
     CompiledKernel kernel);
+
+/// Of what `make_compiled` gave.
+[[nodiscard]] const std::vector<Note>& notes_of(const host::Executable& compiled);
 
 }  // namespace heddle::cpu

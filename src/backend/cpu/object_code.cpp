@@ -51,6 +51,7 @@ void visit_fields(Kernel& kernel, Archive& archive) {
   archive.field(kernel.frame.bytes);
   archive.field(kernel.points);
   archive.field(kernel.may_fork);
+  archive.field(kernel.notes);
 }
 
 }  // namespace
