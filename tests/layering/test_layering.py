@@ -33,6 +33,7 @@ OWNER_OF_HEADER = {
     "element_type": "base",
     "error": "base",
     "exact_literal": "base",
+    "explain": "base",
     "half": "base",
     "location": "base",
     "program": "base",
