@@ -7,16 +7,21 @@
 
 namespace heddle::test {
 
-/// A kernel `random(input, output, n)` without races, so that every schedule gives one answer.
+/// A kernel `random(input, marks, output, n)` for which every schedule gives one answer. Its
+/// accesses come right up to both ends of `input` and `marks`.
 struct RandomKernel {
-  static constexpr std::uint32_t input_words = 1024;  ///< the last 32 of which are equal
-  static constexpr std::uint32_t blocks = 3;
+  static constexpr int input_words = 1024;  ///< the last 32 of which are equal
+  static constexpr int mark_words = 1024;   ///< which it only writes
+  static constexpr int zeroed_words = 256;  ///< at the start of `output`; the rest may be anything
+  static constexpr std::uint32_t most_n = 130;
 
   std::string ptx;
+  Dim3 grid;
   Dim3 block;
   std::size_t output_words = 0;
 };
 
-[[nodiscard]] RandomKernel make_random_kernel(std::uint32_t seed);
+/// A `length` of 1 gives a few hundred instructions. Every compiler makes the same of a seed.
+[[nodiscard]] RandomKernel make_random_kernel(std::uint32_t seed, int length = 1);
 
 }  // namespace heddle::test

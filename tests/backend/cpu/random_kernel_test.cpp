@@ -1,38 +1,94 @@
 #include "backend/cpu/random_kernel.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <fstream>
 #include <random>
 
+#include "base/rounding.hpp"
 #include "heddle/stream.hpp"
 #include "support/suite.hpp"
 
 namespace heddle::test {
 namespace {
 
+using Words = std::vector<std::uint32_t>;
+
+/// The user's own memory, which ends at an inaccessible page. One of a whole page starts at one
+/// too.
+class GuardedWords {
+ public:
+  explicit GuardedWords(const Words& words) {
+    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    const std::size_t usable = round_up(4 * words.size(), page);
+    const std::size_t bytes = usable + 2 * page;
+    void* pages = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) throw std::bad_alloc();
+    mapping_ = {pages, [bytes](void* start) { munmap(start, bytes); }};
+    std::uint32_t* first = static_cast<std::uint32_t*>(pages) + page / 4;
+    if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+    words_ = std::span(first, usable / 4).last(words.size());
+    std::ranges::copy(words, words_.begin());
+  }
+
+  [[nodiscard]] std::span<std::uint32_t> words() const { return words_; }
+
+ private:
+  std::shared_ptr<void> mapping_;
+  std::span<std::uint32_t> words_;
+};
+
 struct Answer {
-  std::vector<std::uint32_t> output;
+  Words words;  ///< the marks, and then the output
   ExecutionPlan plan;
 };
 
-Answer run(const RandomKernel& random, std::uint32_t seed, const LoadOptions& options) {
+/// The input, the marks and the output.
+std::array<Words, 3> arrays_for(const RandomKernel& random, std::uint32_t seed) {
   std::mt19937 numbers(seed);
-  std::vector<std::uint32_t> input(RandomKernel::input_words);
-  std::ranges::generate(
-      input, [&] { return static_cast<std::uint32_t>(numbers() >> (numbers() % 2 * 24)); });
-  std::fill(input.end() - 32, input.end(), seed);
+  std::array arrays = {Words(RandomKernel::input_words), Words(RandomKernel::mark_words),
+                       Words(random.output_words)};
+  for (Words& words : arrays) {
+    for (std::uint32_t& word : words) {
+      word = static_cast<std::uint32_t>(numbers());
+      if (word % 4 < 2) word >>= 24;
+    }
+  }
+  std::fill(arrays[0].end() - 32, arrays[0].end(), seed);
+  std::fill_n(arrays[2].begin(), RandomKernel::zeroed_words, 0);
+  return arrays;
+}
 
-  const Device device = Device::named("cpu");
-  const Stream stream(device);
-  const auto kernel = device.load(Program(random.ptx), options)
-                          .kernel<const std::uint32_t*, std::uint32_t*, std::uint32_t>("random");
-  const Buffer output = stream.upload(std::vector<std::uint32_t>(random.output_words));
-  stream.launch(kernel, {.grid = {RandomKernel::blocks}, .block = random.block},
-                stream.upload(input), output, seed % 131);
-  return {stream.download(output), kernel.prepare(random.block)};
+Answer run(const RandomKernel& random, std::uint32_t seed, const LoadOptions& options,
+           bool borrows = false) {
+  const Stream stream(Device::named("cpu"));
+  std::vector<GuardedWords> memory;
+  std::vector<View<std::uint32_t>> views;
+  for (const Words& words : arrays_for(random, seed)) {
+    if (borrows) {
+      const std::span<std::uint32_t> own = memory.emplace_back(words).words();
+      views.push_back(HostBuffer<std::uint32_t>::borrow(stream.device(), own));
+    } else {
+      views.push_back(stream.upload(words));
+    }
+  }
+  const auto kernel =
+      stream.device()
+          .load(Program(random.ptx), options)
+          .kernel<const std::uint32_t*, std::uint32_t*, std::uint32_t*, std::uint32_t>("random");
+  stream.launch(kernel, {.grid = random.grid, .block = random.block}, views[0], views[1], views[2],
+                seed * 37 % (RandomKernel::most_n + 1));
+  Answer answer{stream.download(views[1])};
+  const Words output = stream.download(views[2]);
+  answer.words.insert(answer.words.end(), output.begin(), output.end());
+  // The plan would be that of another compilation, for the device's memory.
+  if (!borrows) answer.plan = kernel.prepare(random.block);
+  return answer;
 }
 
 std::uint32_t setting(const char* name, std::uint32_t otherwise) {
@@ -40,23 +96,52 @@ std::uint32_t setting(const char* name, std::uint32_t otherwise) {
   return value == nullptr ? otherwise : static_cast<std::uint32_t>(std::stoul(value));
 }
 
-TEST(RandomKernels, CompiledCodeAgreesWithTheInterpreter) {
-  const std::uint32_t first = setting("HEDDLE_TEST_FIRST_SEED", 0);
-  const std::uint32_t count = setting("HEDDLE_TEST_SEEDS", is_full_suite() ? 600 : 120);
-  std::uint32_t compiled = 0;
+struct Trials {
+  std::uint32_t first_seed = 0;
+  std::uint32_t quick_seeds = 0;
+  std::uint32_t full_seeds = 0;
+  int length = 1;
+  bool borrows = false;
+};
+
+void compare_with_the_interpreter(const Trials& trials) {
+  const std::uint32_t first = setting("HEDDLE_TEST_FIRST_SEED", trials.first_seed);
+  const std::uint32_t count =
+      setting("HEDDLE_TEST_SEEDS", is_full_suite() ? trials.full_seeds : trials.quick_seeds);
+  std::uint32_t interpreted = 0;
   for (std::uint32_t seed = first; seed < first + count; ++seed) {
-    SCOPED_TRACE(seed);
-    const RandomKernel kernel = make_random_kernel(seed);
+    const RandomKernel kernel = make_random_kernel(seed, trials.length);
+    const int width = std::array{0, 8, 16, 32}[seed % 4];
+    SCOPED_TRACE(testing::Message()
+                 << "seed " << seed << ", block " << kernel.block.x << "x" << kernel.block.y << "x"
+                 << kernel.block.z << ", gang " << width);
+    if (const char* folder = std::getenv("HEDDLE_DUMP_DIR")) {
+      std::ofstream(std::string(folder) + "/random.ptx") << kernel.ptx;
+    }
     const Answer expected = run(kernel, seed, {.interpret = true});
-    const Answer actual = run(kernel, seed, {.gang_width = std::array{0, 8, 16, 32}[seed % 4]});
-    const auto difference = std::ranges::mismatch(expected.output, actual.output);
-    ASSERT_TRUE(difference.in1 == expected.output.end())
-        << "word " << difference.in1 - expected.output.begin() << " is " << *difference.in2
-        << ", not " << *difference.in1 << "\n"
-        << kernel.ptx;
-    compiled += actual.plan.path == ExecutionPlan::Path::vector ? 1 : 0;
+    Answer actual;
+    ASSERT_NO_THROW(actual = run(kernel, seed, {.gang_width = width}, trials.borrows));
+    const auto [right, wrong] = std::ranges::mismatch(expected.words, actual.words);
+    EXPECT_TRUE(right == expected.words.end())
+        << "the word at byte " << 4 * (right - expected.words.begin() - RandomKernel::mark_words)
+        << " of the output (the marks come before it) is " << *wrong << ", not " << *right;
+    interpreted += actual.plan.path == ExecutionPlan::Path::interpreter ? 1 : 0;
   }
-  EXPECT_GE(compiled, count - count / 20);
+  EXPECT_LE(interpreted, trials.length == 1 ? count / 20 : count / 2);
+}
+
+TEST(RandomKernels, AgreeWithTheInterpreter) {
+  compare_with_the_interpreter({.quick_seeds = 80, .full_seeds = 600});
+}
+
+TEST(RandomKernels, TouchNothingBesideTheUsersOwnMemory) {
+  compare_with_the_interpreter(
+      {.first_seed = 10000, .quick_seeds = 28, .full_seeds = 200, .borrows = true});
+}
+
+TEST(RandomKernels, AgreeWhenTheyAreLong) {
+  compare_with_the_interpreter(
+      {.first_seed = 20000, .quick_seeds = 2, .full_seeds = 8, .length = is_full_suite() ? 10 : 3});
 }
 
 }  // namespace
