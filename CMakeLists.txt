@@ -13,8 +13,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/targets.cmake)
 
+# Of the driver library, from the top of the build tree or of an installation.
+set(HEDDLE_DRIVER_FOLDER lib/heddle)
+
 add_subdirectory(src)
 add_subdirectory(examples)
+add_subdirectory(src/libcuda)
 add_subdirectory(src/cli)
 
 if(HEDDLE_BUILD_TESTS)

@@ -8,9 +8,14 @@ target_include_directories(heddle_command PRIVATE ..)
 target_link_libraries(heddle_command PRIVATE
   heddle heddle_scenarios fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 heddle_strict(heddle_command)
+if(PROJECT_IS_TOP_LEVEL)
+  install(TARGETS heddle_command RUNTIME DESTINATION bin)
+endif()
 
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(exec.cpp PROPERTIES
+  COMPILE_DEFINITIONS HEDDLE_DRIVER_FOLDER="${HEDDLE_DRIVER_FOLDER}")
 # These spend their compile time in CLI11 and nlohmann-json, and none of their run time.
 set_source_files_properties(main.cpp call.cpp check_json.cpp devices.cpp run.cpp times.cpp tune.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

@@ -92,6 +92,14 @@ struct TuneOptions : OperationWords {
 };
 Status tune(const Device& device, const TuneOptions& options);
 
+struct ExecOptions {
+  std::vector<std::string> words;  ///< the program and its arguments
+  std::optional<std::string> device;
+  std::optional<std::string> architecture;
+};
+/// Also gives any status of the program's own.
+Status exec(const ExecOptions& options);
+
 Status verify(const std::string& file);
 
 }  // namespace heddle::cli

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -55,11 +56,12 @@ class CommandLine {
     add_verify();
     add_tune();
     add_cache();
+    add_exec();
   }
 
   Status execute(int argc, char** argv) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(take_program(argc, argv), argv);
     } catch (const CLI::Success& request) {
       app_.exit(request);
       return Status::done;
@@ -238,6 +240,37 @@ class CommandLine {
     }).check(CLI::IsMember({"clear"}));
   }
 
+  void add_exec() {
+    CLI::App& command =
+        add_command("exec", "Run a program of the CUDA driver API without a GPU", [this] {
+          exec_.device = device_;
+          return exec(exec_);
+        });
+    add_text(command, "--device", "NAME", "cpu or check; else HEDDLE_DRIVER_DEVICE, else cpu",
+             [this](const std::string& name) { device_ = name; });
+    add_text(command, "--arch", "sm_XX", "What the device says it is; else sm_80",
+             [this](const std::string& name) { exec_.architecture = name; });
+    add_text(command, "program", "-- PROGRAM...", "With its arguments",
+             [](const std::string& word) {
+               fail(ErrorCode::invalid_argument, "'" + word + "' must come after --",
+                    {.remedy = "See heddle exec --help."});
+             })
+        .trigger_on_parse();
+    command.footer("Example:\n  heddle exec --device check -- pytest tests");
+  }
+
+  /// What follows `exec ... --` is not ours to parse. Gives the number of words that are.
+  int take_program(int argc, char** argv) {
+    const std::vector<std::string> words(argv, argv + argc);
+    const auto command = std::ranges::find_if(words.begin() + 1, words.end(), [&](auto& word) {
+      return !app_.get_subcommands([&](auto* one) { return one->get_name() == word; }).empty();
+    });
+    const auto dashes = std::find(command, words.end(), "--");
+    if (dashes == words.end() || *command != "exec") return argc;
+    exec_.words.assign(dashes + 1, words.end());
+    return static_cast<int>(dashes - words.begin());
+  }
+
   void add_verify() {
     CLI::App& command = add_command("verify", "Check a .ptx file, and list its kernels",
                                     [this] { return verify(verify_file_); });
@@ -255,6 +288,7 @@ class CommandLine {
   TuneOptions tune_;
   CompileOptions compile_;
   CacheOptions cache_;
+  ExecOptions exec_;
   std::string verify_file_;
 };
 

@@ -143,10 +143,11 @@ class Queue final : public host::WatchedQueue {
   void watch(Watcher watcher) override {
     track_->watcher = [watcher = std::move(watcher)](const Track::Outcome& outcome) {
       try {
-        throw_outcome(outcome);
-      } catch (...) {
+        throw_outcome({outcome.number, outcome.findings});
+      } catch (const CheckError&) {
         watcher(std::current_exception());
       }
+      if (outcome.error) watcher(outcome.error);
     };
   }
 

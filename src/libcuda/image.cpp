@@ -1,0 +1,152 @@
+#include "libcuda/image.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "libcuda/driver.hpp"
+#include "libcuda/messages.hpp"
+#include "ptx/partial_module.hpp"
+
+namespace heddle::libcuda {
+namespace {
+
+/// The answers that a program has asked for with its options.
+class Answers {
+ public:
+  explicit Answers(const JitOptions& given) : given_(given) {
+    require(given.count == 0 || (given.options != nullptr && given.values != nullptr),
+            "the options or their values are null");
+    for (unsigned i = 0; i < given.count; ++i)
+      require(given.options[i] < JitOption::num_options, "there is no such option");
+    if (value_of(JitOption::global_symbol_names) != nullptr)
+      refuse_unsupported("with symbols of the host");
+  }
+
+  void succeed() const { static_cast<void>(finish("")); }
+
+  /// Where the program takes no log, the reason goes to standard error.
+  [[noreturn]] void fail(Result result, const std::string& reason) const {
+    if (!finish(reason) || result == Result::no_binary_for_gpu) say_once(reason);
+    refuse(result, reason);
+  }
+
+ private:
+  [[nodiscard]] void** value_of(JitOption option) const {
+    const JitOption* found = std::find(given_.options, given_.options + given_.count, option);
+    const auto index = static_cast<unsigned>(found - given_.options);
+    return index == given_.count ? nullptr : given_.values + index;
+  }
+
+  /// A size stands in the place of its pointer, and is replaced by the length of the text.
+  bool write_log(JitOption buffer_option, JitOption size_option, std::string_view text) const {
+    void** const buffer = value_of(buffer_option);
+    void** const size = value_of(size_option);
+    if (buffer == nullptr || *buffer == nullptr || size == nullptr) return false;
+    const auto room = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(*size));
+    if (room == 0) return false;
+    const std::size_t length = text.copy(static_cast<char*>(*buffer), room - 1);
+    static_cast<char*>(*buffer)[length] = '\0';
+    *size = reinterpret_cast<void*>(length);
+    return true;
+  }
+
+  [[nodiscard]] bool finish(std::string_view errors) const {
+    using enum JitOption;
+    if (void** const time = value_of(wall_time)) {
+      const float milliseconds =
+          std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start_)
+              .count();
+      std::memcpy(static_cast<void*>(time), &milliseconds, sizeof milliseconds);
+    }
+    write_log(info_log_buffer, info_log_buffer_size_bytes, "");
+    return write_log(error_log_buffer, error_log_buffer_size_bytes, errors);
+  }
+
+  JitOptions given_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// An ELF file, a fat binary or its wrapper, an archive, or LLVM's bitcode.
+bool is_binary(std::string_view image) {
+  constexpr std::array signatures = {"\177ELF", "\x50\xED\x55\xBA", "\xB1\x43\x62\x46",
+                                     "!<arch>", "BC\xC0\xDE",       "\xED\x43\x4E\x7F"};
+  return std::ranges::any_of(signatures, [&](const char* one) { return image.starts_with(one); });
+}
+
+/// A suffix ties a target to one architecture, or to one family.
+bool runs_on(ptx::Target target, int architecture) {
+  return target.number <= architecture && (target.suffix != 'a' || target.number == architecture) &&
+         (target.suffix != 'f' || target.number / 10 == architecture / 10);
+}
+
+/// A kernel that is valid but needs a GPU is refused only when it is asked for.
+void check_every_function(const Program& program) {
+  for (const auto& [name, fault] : ptx::parse_partly(program.ptx(), program.file()).faults) {
+    if (fault.code() != ErrorCode::unsupported) throw InputError(fault);
+  }
+}
+
+}  // namespace
+
+Program program_at(const void* image) {
+  return Program(&at(static_cast<const char*>(image)), std::string(unnamed_file));
+}
+
+Program program_in_file(const char* path) {
+  std::ifstream file(&at(path), std::ios::binary);
+  std::error_code ignored;
+  if (!file || std::filesystem::is_directory(path, ignored))
+    refuse(Result::file_not_found, fmt::format("cannot read {}", path));
+  std::ostringstream text;
+  text << file.rdbuf();
+  // NVRTC's text is often saved with its null character.
+  return Program(text.str().substr(0, text.view().find('\0')), path);
+}
+
+std::string describe(const Error& error) {
+  const std::string place = error.location().to_string();
+  return fmt::format("{}: error: {}{}{}", place.empty() ? unnamed_file : place, error.cause(),
+                     error.remedy().empty() ? "" : ". ", error.remedy());
+}
+
+LoadedImage load_image(const Program& program, const JitOptions& options) {
+  const int architecture = driver().settings.architecture;
+  const Answers answers(options);
+  if (is_binary(program.ptx())) {
+    answers.fail(
+        Result::no_binary_for_gpu,
+        fmt::format("a cubin or other binary image was refused: only PTX text runs here. Make that "
+                    "with 'nvcc -ptx -arch=compute_{0}', or with NVRTC's nvrtcGetPTX and "
+                    "--gpu-architecture=compute_{0}.",
+                    architecture));
+  }
+  if (program.ptx().find(".version") == std::string::npos) {
+    answers.fail(Result::invalid_image,
+                 fmt::format("{}: error: this is not PTX: it has no '.version'", program.file()));
+  }
+  try {
+    const ptx::Target target = ptx::outline(program.ptx(), program.file()).target;
+    if (!runs_on(target, architecture)) {
+      answers.fail(Result::invalid_ptx,
+                   fmt::format("{0}: error: the PTX is for {1}, and the device is sm_{2}. Make it "
+                               "for sm_{2}, or give 'heddle exec' --arch sm_{3}.",
+                               program.file(), target.to_string(), architecture, target.number));
+    }
+    check_every_function(program);
+    LoadedImage loaded = {driver().device.load(program), target.number};
+    answers.succeed();
+    return loaded;
+  } catch (const InputError& error) {
+    answers.fail(
+        error.code() == ErrorCode::unsupported ? Result::not_supported : Result::invalid_ptx,
+        describe(error));
+  }
+}
+
+}  // namespace heddle::libcuda
