@@ -10,6 +10,7 @@
 #include "heddle/dsl.hpp"
 #include "heddle/element_type.hpp"
 #include "heddle/error.hpp"
+#include "heddle/explain.hpp"
 #include "heddle/half.hpp"
 #include "heddle/kernel.hpp"
 #include "heddle/launch_shape.hpp"

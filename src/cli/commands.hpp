@@ -63,6 +63,7 @@ struct RunOptions {
   std::optional<std::size_t> repeat;
   bool interpret = false;
   bool profile = false;
+  bool explain = false;
   bool json = false;
 };
 Status run(const Device& device, const RunOptions& options);

@@ -174,6 +174,8 @@ class CommandLine {
     add_device_option(command);
     command.add_flag("--interpret", run_.interpret, "On cpu, use the interpreter");
     command.add_flag("--profile", run_.profile, "On check, count what each source line does");
+    command.add_flag("--explain", run_.explain,
+                     "Say how the kernel runs, and which lines are slow on cpu");
     add_text(command, "--suppressions", "FILE", "On check, rules for findings to leave out",
              [](const std::string& path) {
                if (path.empty()) fail(ErrorCode::invalid_argument, "--suppressions is empty");

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 
 #include "base/fail.hpp"
@@ -12,6 +13,7 @@
 #include "cli/source_file.hpp"
 #include "cli/times.hpp"
 #include "cli/whole_lines.hpp"
+#include "heddle/explain.hpp"
 #include "heddle/stream.hpp"
 #include "runtime/names.hpp"
 
@@ -92,7 +94,7 @@ Launches time_launches(const Stream& stream, const AnyKernel& kernel, CallSite e
                           .cooperative = options.cooperative,
                           .site = entry};
   std::optional<WholeLines> before_report;
-  if (options.json || options.repeat || options.profile) before_report.emplace();
+  if (options.json || options.repeat || options.profile || options.explain) before_report.emplace();
   Launches launches;
   const auto launch = [&] {
     if (options.profile) start_profile(kernel);
@@ -127,6 +129,25 @@ std::string_view name_of(ExecutionPlan::Path path) {
   return "interpreter";
 }
 
+Json explanation_json(const Explanation& explanation) {
+  Json lines = Json::array();
+  for (const SlowLine& line : explanation.lines) {
+    lines.push_back({{"file", line.location.file},
+                     {"line", line.location.line},
+                     {"kind", heddle::name_of(line.kind)},
+                     {"instructions", line.instructions},
+                     {"count", line.count},
+                     {"in_loop", line.is_in_loop},
+                     {"remedy", line.remedy}});
+  }
+  return {{"summary", explanation.summary}, {"lines", std::move(lines)}};
+}
+
+void print_explanation(const Explanation& explanation) {
+  fmt::print("{}", explanation.to_string());
+  std::fflush(stdout);
+}
+
 }  // namespace
 
 Status run(const Device& device, const RunOptions& options) {
@@ -147,10 +168,16 @@ Status run(const Device& device, const RunOptions& options) {
 
   const Stream stream(device);
   const KernelArguments arguments(stream, options.arguments);
+  // Before the launch, since a kernel that needs explaining may not end soon.
+  std::optional<Explanation> foreseen;
+  if (options.explain && !options.json)
+    print_explanation(foreseen.emplace(explain(kernel, options.block, entry)));
   auto [milliseconds, findings] = time_launches(stream, kernel, entry, arguments, options);
   if (findings.empty()) arguments.save();
   print_findings(findings);
   if (options.profile) print_profile(profile_of(kernel));
+  if (foreseen && kernel.prepare(options.block, entry).reason != foreseen->plan.reason)
+    print_explanation({.summary = explain(kernel, options.block, entry).summary});
 
   const Times times(compile_time.count(), std::move(milliseconds));
   if (options.json) {
@@ -164,6 +191,8 @@ Status run(const Device& device, const RunOptions& options) {
     times.add_to(report);
     if (is_check(device)) report["findings"] = to_json(findings);
     if (options.profile) report["profile"] = to_json(profile_of(kernel));
+    if (options.explain)
+      report["explain"] = explanation_json(explain(kernel, options.block, entry));
     print_json(report);
   } else if (options.repeat && findings.empty()) {
     times.print(kernel.name(), device.info().id);

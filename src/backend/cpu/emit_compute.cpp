@@ -190,7 +190,8 @@ void emit_compute(Emission& out, const Operation& operation) {
 }
 
 void emit_call(Emission& out, const Operation& operation) {
-  out.note(*operation.step, SlowKind::call_out);
+  if (operation.step->callee != host::LibraryCall::note_assertion)  // which only a failure reaches
+    out.note(*operation.step, SlowKind::call_out);
   out.values.define(operation.results[0],
                     {.vector = ComputeEmitter{out, operation}.lane_by_lane()});
 }
