@@ -18,9 +18,8 @@ import goals
 from chart import chart
 from generated_kernels import KINDS
 from sides import Measurement, heddle_side, make_sides, measure, speed_up
-from tables import figure, replace_parts, table
+from tables import PAGE, figure, table, update_page
 
-PAGE = Path(__file__).resolve().parents[1] / "docs/performance.md"
 SIDES = ["Heddle", "PoCL", "Intel"]
 LAUNCH_WORKLOAD = "empty"  # measures overhead, and so stays out of the means
 MATRIX_WORKLOAD = "hgemm_mma"  # has no twin
@@ -129,7 +128,7 @@ def main() -> None:
     parts = report(results, options)
     print("\n\n".join(parts.values()))
     if options.update_docs:
-        PAGE.write_text(replace_parts(PAGE.read_text(), parts))
+        update_page(parts)
         ratios = {row[0].title: speed_up(row) for row in kernels_of(results).values()}
         caption = parts["conditions"].splitlines()[0]
         PAGE.with_name("kernels.svg").write_text(chart(ratios, caption))

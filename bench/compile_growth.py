@@ -9,7 +9,7 @@ from pathlib import Path
 
 from compile_time import PROGRAMS, start
 from generated_kernels import BLOCK, KINDS, generate
-from tables import figure, table
+from tables import PAGE, figure, table, update_page
 
 SIZES = [500, 5_000, 15_000, 50_000]
 SECONDS = 60.0
@@ -48,12 +48,16 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, help="in instructions")
     parser.add_argument("--seconds", type=float, default=SECONDS, help="the limit for each kernel")
     parser.add_argument("--write", type=Path, metavar="FOLDER", help="only write the kernels there")
+    parser.add_argument("--update-docs", action="store_true", help=f"put the table in {PAGE.name}")
     parser.add_argument("--programs", type=Path, default=PROGRAMS)
     options = parser.parse_args()
     if min(options.sizes) < 1 or options.seconds <= 0:
         parser.error("--sizes and --seconds must be positive")
     if options.write is None:
-        print(growth_table(options.programs, options.kinds, sorted(options.sizes), options.seconds))
+        text = growth_table(options.programs, options.kinds, sorted(options.sizes), options.seconds)
+        print(text)
+        if options.update_docs:
+            update_page({"growth": text})
         return
     options.write.mkdir(parents=True, exist_ok=True)
     for kind in options.kinds:

@@ -15,7 +15,10 @@ class HeddleSide final : public Side {
 
   [[nodiscard]] SideInfo info() const override {
     const DeviceInfo& device = stream_.device().info();
-    return {.device = device.name, .version = HEDDLE_VERSION, .threads = device.processors};
+    return {.device = device.name,
+            .version = HEDDLE_VERSION,
+            .threads = device.processors,
+            .has_sm_80 = device.compute_capability >= ComputeCapability{8, 0}};
   }
 
   [[nodiscard]] std::string_view extension() const override { return ".ptx"; }

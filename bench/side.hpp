@@ -15,6 +15,7 @@ struct SideInfo {
   std::string device;
   std::string version;
   int threads = 0;  ///< or multiprocessors
+  bool has_sm_80 = false;
 };
 
 /// One side of the comparison: a runtime that holds one kernel and its arguments at a time.

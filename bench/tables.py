@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+PAGE = Path(__file__).resolve().parents[1] / "docs/performance.md"
 
 
 def figure(value: float) -> str:
@@ -16,11 +19,12 @@ def table(headings: Sequence[str], alignments: str, rows: Iterable[Sequence[str]
     return "\n".join([first, rule, *rest])
 
 
-def replace_parts(page: str, parts: Mapping[str, str]) -> str:
+def update_page(parts: Mapping[str, str]) -> None:
     """Puts each part between the page's `<!-- measured: NAME -->` and `<!-- end -->`."""
+    page = PAGE.read_text()
     for name, text in parts.items():
         found = re.search(f"<!-- measured: {name} -->(.*?)<!-- end -->", page, re.DOTALL)
         if found is None:
-            raise SystemExit(f"the page has no place for the part '{name}'")
+            raise SystemExit(f"{PAGE} has no place for the part '{name}'")
         page = f"{page[: found.start(1)]}\n\n{text}\n\n{page[found.end(1) :]}"
-    return page
+    PAGE.write_text(page)

@@ -76,6 +76,10 @@ void print_table(const Options& options) {
   for (const std::string& name : options.names) {
     const Workload& workload = workload_named(name);
     const std::unique_ptr<Side> side = make_side(options.side);
+    if (workload.needs_sm_80 && !side->info().has_sm_80) {
+      fmt::print("| {} | | | | | skipped: it needs sm_80 |\n", workload.title);
+      continue;
+    }
     Trial trial(*side, workload, options.kernels);
     std::vector<double> times = take_turn(trial, options.samples);
     std::ranges::sort(times);

@@ -48,6 +48,7 @@ struct Workload {
   std::string_view name;
   std::string_view title;
   Problem (*make_problem)();
+  bool needs_sm_80 = false;
 };
 
 [[nodiscard]] std::span<const Workload> workloads();

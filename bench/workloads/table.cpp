@@ -34,7 +34,7 @@ constexpr auto table = std::to_array<Workload>({
     {"kmeans", "k-means labels", kmeans},
     {"monte_carlo", "Monte Carlo π", monte_carlo},
     {"empty", "empty launch and wait", empty},
-    {"hgemm_mma", "f16 mma.sync GEMM", hgemm_mma},
+    {"hgemm_mma", "f16 mma.sync GEMM", hgemm_mma, true},
 });
 
 }  // namespace
