@@ -14,11 +14,41 @@
 namespace heddle::host {
 namespace {
 
-/// About the cost of sleeping and being woken, so that a busy wait at most doubles it.
-constexpr std::chrono::microseconds busy_wait{50};
+/// A wake-up takes 10 to 100 µs, which is a small part of any longer pause.
+constexpr std::chrono::microseconds busy_wait{500};
 
-/// Workers look seldom, so that the thread that launched a tiny kernel gets to run it.
-constexpr int worker_pauses = 128;
+/// Between the looks of a busy wait. A worker takes only work that has waited from one look to the
+/// next, so a launch that is too small to share is left to the thread that made it.
+constexpr std::chrono::nanoseconds worker_pause{1500};
+
+/// Looks after each `pause` until `has_come()`, or until `last_news` is a whole busy wait ago.
+template <class Look>
+void wait_busily(Clock::duration pause, const Clock::time_point& last_news, Look has_come) {
+  constexpr std::chrono::microseconds between_yields{10};
+  Clock::time_point now = Clock::now();
+  for (Clock::time_point yielded = now; !has_come(now) && now - last_news < busy_wait;) {
+    // The thread that would bring the news may have been put on this very processor.
+    if (now - yielded > between_yields) {
+      std::this_thread::yield();
+      yielded = now = Clock::now();
+    }
+    const Clock::time_point next_look = now + pause;
+    do {
+      for (int i = 0; i < 4; ++i) relax();
+      now = Clock::now();
+    } while (now < next_look);
+  }
+}
+
+/// The lock is only ever held briefly, and `lock` would sleep at once.
+void acquire(std::unique_lock<std::mutex>& lock) {
+  for (int attempt = 0; attempt < 64; ++attempt) {
+    if (lock.try_lock()) return;
+    relax();
+    relax();
+  }
+  lock.lock();
+}
 
 std::exception_ptr time_limit_error(const Task& task, std::chrono::duration<double> limit) {
   return std::make_exception_ptr(KernelError(
@@ -64,7 +94,8 @@ void drop_finished(WorkList& list) {
 }  // namespace
 
 std::uint64_t Scheduler::submit(WorkList& list, std::list<WorkList::Entry> entries) {
-  const Lock lock(mutex_);
+  Lock lock(mutex_, std::defer_lock);
+  acquire(lock);
   const bool was_empty = list.entries.empty();
   list.submitted += entries.size();
   list.entries.splice(list.entries.end(), entries);
@@ -88,7 +119,8 @@ bool Scheduler::has_completed(const WorkList& list, std::optional<std::uint64_t>
 
 std::exception_ptr Scheduler::wait(WorkList& list, std::optional<std::uint64_t> ticket,
                                    std::optional<std::chrono::duration<double>> limit) {
-  Lock lock(mutex_);
+  Lock lock(mutex_, std::defer_lock);
+  acquire(lock);
   const std::uint64_t last = ticket.value_or(list.submitted);
   // A thread inside a kernel could not watch the time, so with a limit this one does not help.
   constexpr std::chrono::duration<double> a_century = std::chrono::years(100);
@@ -107,7 +139,8 @@ void Scheduler::start_afresh() {
   // The old ones count waiters that are gone.
   std::construct_at(&work_came_);
   std::construct_at(&progress_);
-  working_ = workers_ = sleeping_workers_ = alert_workers_ = wake_ups_ = 0;
+  offer_ = 0;
+  working_ = busy_workers_ = workers_ = sleeping_workers_ = alert_workers_ = wake_ups_ = 0;
   if (busy_lists_.empty()) return;
 
   const std::exception_ptr error = std::make_exception_ptr(
@@ -134,13 +167,15 @@ void Scheduler::wait_for(WorkList& list, std::uint64_t ticket, Lock& lock,
       continue;
     }
     wake_a_worker();
-    if (!watch_for_change(lock, 1)) progress_.wait(lock);
+    if (!watch_for_change(lock)) progress_.wait(lock);
   }
   wake_a_worker();  // for whatever this thread leaves behind
 }
 
 bool Scheduler::can_join(const WorkList& list) const {
-  return working_ < threads_ && has_parts_to_claim(list);
+  const WorkList::Entry& head = list.entries.front();
+  return working_ < threads_ && has_parts_to_claim(list) &&
+         (head.participants == 0 || head.task->has_several_parts());
 }
 
 WorkList* Scheduler::find_work() const {
@@ -152,10 +187,10 @@ void Scheduler::participate(WorkList& list, Lock& lock) {
   WorkList::Entry& entry = list.entries.front();
   ++entry.participants;
   ++working_;
-  if (entry.task->has_several_parts() || busy_lists_.size() > 1) wake_a_worker();
+  wake_a_worker();
   lock.unlock();
   entry.task->work();
-  lock.lock();
+  acquire(lock);
   --working_;
   --entry.participants;
   advance(list);
@@ -173,12 +208,15 @@ void Scheduler::advance(WorkList& list) {
     const auto released = std::ranges::find_if(busy_lists_, is_released);
     next = released == busy_lists_.end() ? nullptr : *released;
   }
-  changes_.fetch_add(1, std::memory_order_relaxed);
+  changes_.store(changes_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   progress_.notify_all();
 }
 
 void Scheduler::wake_a_worker() {
-  if (alert_workers_ > 0 || find_work() == nullptr) return;
+  const bool has_work = find_work() != nullptr;
+  if (has_work != (offer_.load(std::memory_order_relaxed) != 0))
+    offer_.store(has_work ? ++offers_made_ : 0, std::memory_order_relaxed);
+  if (alert_workers_ > 0 || !has_work) return;
   if (sleeping_workers_ > 0) {
     --sleeping_workers_;
     ++wake_ups_;
@@ -196,17 +234,35 @@ void Scheduler::wake_a_worker() {
 }
 
 /// Waits busily, without the lock. Whether anything changed is certain once it has the lock again.
-bool Scheduler::watch_for_change(Lock& lock, int pauses_between_looks) {
+bool Scheduler::watch_for_change(Lock& lock) {
   const std::uint64_t seen = changes_.load(std::memory_order_relaxed);
+  const auto has_changed = [&] { return changes_.load(std::memory_order_relaxed) != seen; };
   lock.unlock();
-  const Clock::time_point end = Clock::now() + busy_wait;
-  do {
-    for (int i = 0; i < pauses_between_looks; ++i) relax();
-    // The thread that would make the change may have been put on this very processor.
-    if (pauses_between_looks == worker_pauses) std::this_thread::yield();
-  } while (changes_.load(std::memory_order_relaxed) == seen && Clock::now() < end);
-  lock.lock();
-  return changes_.load(std::memory_order_relaxed) != seen;
+  wait_busily({}, Clock::now(), [&](Clock::time_point) { return has_changed(); });
+  acquire(lock);
+  return has_changed();
+}
+
+/// Waits busily for as long as the queues move. It takes the lock only for an offer that has stood
+/// for a while, and so is never in the way of a thread that runs small launches itself.
+bool Scheduler::watch_for_offer(Lock& lock) {
+  offer_.store(0, std::memory_order_relaxed);  // this thread has just found no work
+  std::uint64_t seen_changes = changes_.load(std::memory_order_relaxed);
+  lock.unlock();
+  std::uint64_t seen_offer = 0;
+  bool has_stood = false;
+  Clock::time_point last_change = Clock::now();
+  wait_busily(worker_pause, last_change, [&](Clock::time_point now) {
+    const std::uint64_t changes = changes_.load(std::memory_order_relaxed);
+    const std::uint64_t offer = offer_.load(std::memory_order_relaxed);
+    if (changes != seen_changes) last_change = now;
+    has_stood = offer != 0 && offer == seen_offer;
+    seen_changes = changes;
+    seen_offer = offer;
+    return has_stood;
+  });
+  acquire(lock);
+  return has_stood || find_work() != nullptr;
 }
 
 void Scheduler::run_worker() {
@@ -214,10 +270,12 @@ void Scheduler::run_worker() {
   while (true) {
     if (WorkList* list = find_work()) {
       --alert_workers_;
+      ++busy_workers_;
       participate(*list, lock);
+      --busy_workers_;
       ++alert_workers_;
-    } else if (alert_workers_ + working_ > std::max(threads_ - 1, 1) ||
-               !watch_for_change(lock, worker_pauses)) {
+    } else if (alert_workers_ + busy_workers_ > std::max(threads_ - 1, 1) ||
+               !watch_for_offer(lock)) {
       // A busy wait is allowed only where it leaves a processor to the host.
       --alert_workers_;
       ++sleeping_workers_;

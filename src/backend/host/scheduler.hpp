@@ -82,7 +82,8 @@ class Scheduler {
   void participate(WorkList& list, Lock& lock);
   void advance(WorkList& list);
   void wake_a_worker();
-  bool watch_for_change(Lock& lock, int pauses_between_looks);
+  bool watch_for_change(Lock& lock);
+  bool watch_for_offer(Lock& lock);
   void run_worker();
 
   const int threads_;
@@ -92,10 +93,14 @@ class Scheduler {
   std::vector<WorkList*> busy_lists_;
   int working_ = 0;  // threads inside a task, workers or not
   int workers_ = 0;
+  int busy_workers_ = 0;
   int sleeping_workers_ = 0;
   int alert_workers_ = 0;  // looking for work, or woken to
   int wake_ups_ = 0;
-  std::atomic<std::uint64_t> changes_ = 0;
+  std::uint64_t offers_made_ = 0;
+  // Written under the lock, and watched without it. So they have a cache line to themselves.
+  alignas(64) std::atomic<std::uint64_t> changes_ = 0;
+  std::atomic<std::uint64_t> offer_ = 0;  // numbers each spell in which a worker could join a task
 };
 
 }  // namespace heddle::host
