@@ -1,6 +1,6 @@
 #pragma once
 
-// What the host devices need from the operating system. A port replaces system_linux.cpp.
+// What the host devices need from the operating system. A port replaces system_*.cpp.
 
 #include <cstddef>
 #include <cstdint>
@@ -27,6 +27,9 @@ void release_pages(AddressRange pages);
 [[nodiscard]] MemoryInfo host_memory();
 /// The processors that this process may use.
 [[nodiscard]] int usable_processors();
+/// How many processors' time this process's container allows it, rounded up; none for no limit.
+/// `root` is where the system's files are.
+[[nodiscard]] std::optional<std::uint64_t> processor_quota(const std::string& root = "/");
 [[nodiscard]] std::string processor_name();
 /// Of the data cache at level 1 or 2; 0 where it is not known.
 [[nodiscard]] std::size_t cache_bytes(int level);

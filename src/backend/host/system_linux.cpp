@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csetjmp>
 #include <csignal>
 #include <cstdlib>
@@ -12,7 +13,6 @@
 #include <thread>
 
 #include "backend/host/system.hpp"
-#include "base/rounding.hpp"
 
 namespace heddle::host {
 namespace {
@@ -106,16 +106,11 @@ MemoryInfo host_memory() {
 }
 
 int usable_processors() {
-  cpu_set_t allowed;
-  std::uint64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                            ? CPU_COUNT(&allowed)
-                            : std::thread::hardware_concurrency();
-  std::uint64_t quota = 0;
-  std::uint64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    count = std::min(count, divide_up(quota, period));
-  }
-  return std::max(static_cast<int>(count), 1);
+  std::array<cpu_set_t, 8> allowed{};  // one holds only 1,024 processors
+  const std::uint64_t count = sched_getaffinity(0, sizeof allowed, allowed.data()) == 0
+                                  ? CPU_COUNT_S(sizeof allowed, allowed.data())
+                                  : std::thread::hardware_concurrency();
+  return std::max(static_cast<int>(std::min(count, processor_quota().value_or(count))), 1);
 }
 
 std::string processor_name() {
