@@ -152,6 +152,18 @@ TEST_P(GemmTest, SpecialisedKernelsAreRight) {
       {.m = 7, .n = 19, .k = 11, .batch = 2, .alpha = 2, .beta = 1, .is_specialised = true});
 }
 
+TEST_P(GemmTest, TheCpuVariantIsRightWhetherItPacksStagesOrReadsInPlace) {
+  // A last patch that overlaps the one before it must not add the old `c` twice.
+  for (const size_t m : {7, 29, 99})
+    expect_right({.m = m, .n = 37, .k = 260, .alpha = 2, .beta = 1}, "cpu");
+  expect_right({.m = 11, .n = 32, .k = 264, .beta = 1, .is_specialised = true}, "cpu");
+  if (on_check()) return;
+  expect_right({.m = 101, .n = 67, .k = 1999, .trans_a = true, .beta = 1}, "cpu");  // both packed
+  expect_right({.m = 67, .n = 67, .k = 1999, .trans_b = true}, "cpu");              // only `a`
+  expect_right({.m = 97, .n = 35, .k = 1999, .type = f64}, "cpu");                  // only `b`
+  expect_right({.m = 97, .n = 67, .k = 1999, .batch = 2, .shares_b = true, .type = f16}, "cpu");
+}
+
 TEST_P(GemmTest, TakesAnyTileUpTo32) {
   for (const int tile : {1, 5, 32})
     expect_right({.m = 33, .n = 7, .k = 35, .more = {{"tile", tile}}}, "tiled");

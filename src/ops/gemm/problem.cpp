@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "ops/arrays.hpp"
 
@@ -19,13 +20,14 @@ Array transposed(Array array) {
 }
 
 /// As it is multiplied, with a batch axis.
-Array factor(const Request& request, const std::string& name) {
-  Array array = request.array(name);
+std::array<int64_t, 3> shape_of_factor(const Request& request, const Array& array,
+                                       bool is_transposed) {
   require_floating(request, array);
   if (array.rank() != 2 && array.rank() != 3)
     request.refuse(fmt::format("{} is neither a matrix nor a batch of them", array.to_string()));
-  if (array.rank() == 2) array = broadcast(request, array, {1, array.shape[0], array.shape[1]});
-  return request.integer("trans_" + name) != 0 ? transposed(std::move(array)) : array;
+  const auto last = array.shape.rbegin();
+  return {array.rank() == 3 ? last[2] : 1, last[is_transposed ? 0 : 1],
+          last[is_transposed ? 1 : 0]};
 }
 
 /// A stride is fixed where it is 0 or 1, or follows from fixed dimensions.
@@ -61,10 +63,10 @@ void take_epilogue(Plan& plan, Gemm& gemm) {
 }  // namespace
 
 Layout gemm_result(const Request& request) {
-  const Array a = factor(request, "a");
-  const Array b = factor(request, "b");
   const Array& given_a = request.array("a");
   const Array& given_b = request.array("b");
+  const auto a = shape_of_factor(request, given_a, request.integer("trans_a") != 0);
+  const auto b = shape_of_factor(request, given_b, request.integer("trans_b") != 0);
   require_same_type(request, given_a, given_b);
   const auto refuse = [&](std::string_view what, int64_t of_a, int64_t of_b) {
     const auto describe = [&](const Array& array) {
@@ -73,25 +75,30 @@ Layout gemm_result(const Request& request) {
     request.refuse(fmt::format("{} and {} differ in their {}: {} and {}", describe(given_a),
                                describe(given_b), what, of_a, of_b));
   };
-  if (a.shape[2] != b.shape[1]) refuse("inner dimension", a.shape[2], b.shape[1]);
-  if (a.shape[0] != b.shape[0] && a.shape[0] != 1 && b.shape[0] != 1)
-    refuse("batch", a.shape[0], b.shape[0]);
-  if (given_a.rank() == 2 && given_b.rank() == 2) return {a.type, {a.shape[1], b.shape[2]}};
-  return {a.type, {a.shape[0] == 1 ? b.shape[0] : a.shape[0], a.shape[1], b.shape[2]}};
+  if (a[2] != b[1]) refuse("inner dimension", a[2], b[1]);
+  if (a[0] != b[0] && a[0] != 1 && b[0] != 1) refuse("batch", a[0], b[0]);
+  if (given_a.rank() == 2 && given_b.rank() == 2) return {given_a.type, {a[1], b[2]}};
+  return {given_a.type, {a[0] == 1 ? b[0] : a[0], a[1], b[2]}};
 }
 
 Gemm gemm_problem(Plan& plan) {
-  const Array a = factor(plan, "a");
-  const Array b = factor(plan, "b");
+  const bool transposes_a = plan.integer("trans_a") != 0;
+  const bool transposes_b = plan.integer("trans_b") != 0;
+  const auto a = shape_of_factor(plan, plan.array("a"), transposes_a);
+  const auto b = shape_of_factor(plan, plan.array("b"), transposes_b);
   const Array& c = plan.array("c");
   Gemm gemm{.type = c.type};
-  gemm.m = plan.dimension("m", a.shape[1]);
-  gemm.n = plan.dimension("n", b.shape[2]);
-  gemm.k = plan.dimension("k", a.shape[2]);
+  gemm.m = plan.dimension("m", a[1]);
+  gemm.n = plan.dimension("n", b[2]);
+  gemm.k = plan.dimension("k", a[2]);
   gemm.batch = plan.dimension("batch", c.rank() == 3 ? c.shape[0] : 1);
   if (c.rank() == 2) gemm.batch = 1;
-  gemm.a = matrix_of(plan, a, gemm.batch, gemm.m, gemm.k);
-  gemm.b = matrix_of(plan, b, gemm.batch, gemm.k, gemm.n);
+  const auto factor = [&](const Array& given, bool is_transposed, Size rows, Size columns) {
+    return is_transposed ? matrix_of(plan, transposed(given), gemm.batch, rows, columns)
+                         : matrix_of(plan, given, gemm.batch, rows, columns);
+  };
+  gemm.a = factor(plan.array("a"), transposes_a, gemm.m, gemm.k);
+  gemm.b = factor(plan.array("b"), transposes_b, gemm.k, gemm.n);
   gemm.c = matrix_of(plan, c, gemm.batch, gemm.m, gemm.n);
   gemm.alpha = plan.number("alpha", computed_type(c.type));
   gemm.beta = plan.number("beta", computed_type(c.type));
@@ -126,10 +133,10 @@ void add_operands(std::vector<Operand>& operands, const std::string& name, const
 }
 
 std::vector<Operand> output_operands(const Gemm& gemm) {
-  std::vector<Operand> operands{{"m", gemm.m},       {"n", gemm.n},
-                                {"k", gemm.k},       {"alpha", gemm.alpha},
-                                {"beta", gemm.beta}, {"is_batched", gemm.batch.value() > 1}};
+  std::vector<Operand> operands;
   operands.reserve(32);
+  operands = {{"m", gemm.m},         {"n", gemm.n},       {"k", gemm.k},
+              {"alpha", gemm.alpha}, {"beta", gemm.beta}, {"is_batched", gemm.batch.value() > 1}};
   add_operands(operands, "c", gemm.c);
   if (gemm.epilogue != nullptr) operands.push_back({"epilogue", *gemm.epilogue});
   for (std::size_t i = 0; i < gemm.epilogue_inputs.size(); ++i)

@@ -19,14 +19,18 @@ TracedMatrix::TracedMatrix(const Operands& in, const std::string& name, const In
       row_stride(in.size(name + "_row")),
       column_stride(in.size(name + "_column")) {}
 
-TilePlace place_of_tile(const Operands& in, const Index& tile, int rows, int columns) {
+TilePlace place_of_tile(const Operands& in, const Index& tile, const Index& rows, int columns) {
   const Index across = tiles_of(in.size("n"), columns);
   const Index band = tile / across;
   const Index column = (tile - band * across) * constant_index(columns);
-  if (!in.flag("is_batched")) return {0, band * constant_index(rows), column};
-  const Index down = tiles_of(in.size("m"), rows);
+  if (!in.flag("is_batched")) return {0, band * rows, column};
+  const Index down = (in.size("m") + (rows - 1)) / rows;
   const Index batch = band / down;
-  return {batch, (band - batch * down) * constant_index(rows), column};
+  return {batch, (band - batch * down) * rows, column};
+}
+
+TilePlace place_of_tile(const Operands& in, const Index& tile, int rows, int columns) {
+  return place_of_tile(in, tile, constant_index(rows), columns);
 }
 
 GemmOutput::GemmOutput(const Operands& in, const Index& batch) : in_(in), c_(in, "c", batch) {

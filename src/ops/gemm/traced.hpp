@@ -28,6 +28,8 @@ struct TilePlace {
 };
 
 [[nodiscard]] TilePlace place_of_tile(const Operands& in, const Index& tile, int rows, int columns);
+[[nodiscard]] TilePlace place_of_tile(const Operands& in, const Index& tile, const Index& rows,
+                                      int columns);
 
 /// What follows the products: alpha, beta, the epilogue and the store.
 class GemmOutput {

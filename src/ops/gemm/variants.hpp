@@ -23,7 +23,7 @@ void plan_blocked_gemm(Plan& plan, const Gemm& gemm);
 /// A block is one vector of a processor, and works on packed panels that fit its caches.
 void plan_cpu_gemm(Plan& plan, const Gemm& gemm);
 
-[[nodiscard]] inline Size tile_count(const Gemm& gemm, int rows, int columns) {
+[[nodiscard]] inline Size tile_count(const Gemm& gemm, Size rows, int columns) {
   return gemm.batch * gemm.m.tiles_of(rows) * gemm.n.tiles_of(columns);
 }
 
