@@ -102,6 +102,20 @@ TEST_P(Softmax, WorksInPlaceOnStridedAndEmptyViews) {
   HEDDLE_EXPECT_ERROR(ops::softmax(stream(), x, x, {.axis = -3}), invalid_argument, "no axis -3");
 }
 
+TEST_P(Softmax, IsRightForManyShortRows) {
+  for (const Extents& shape : {Extents{33, 1, 1}, Extents{70, 10, 1}, Extents{64, 31, 1}})
+    expect_right(f32, shape, logits(f32, shape, -9, 9));
+  const Extents shape{37, 6, 1};
+  for (const ElementType type : {f64, f16}) expect_right(type, shape, logits(type, shape, -4, 4));
+
+  Numbers x(80, 1e30);
+  Numbers expected(80, 0.5);
+  x[7] = expected[6] = expected[7] = not_a_number;
+  const AnyView in_place = upload(f32, {40, 2}, x);
+  ops::softmax(stream(), in_place, in_place);
+  EXPECT_TRUE(are_same(download(in_place), expected));
+}
+
 TEST_P(Softmax, TakesMoreRowsThanAGridIsHigh) {
   const Extents shape{on_check() ? 539u : 65'539u, 3, 1};
   expect_right(f32, shape, logits(f32, shape, -9, 9));

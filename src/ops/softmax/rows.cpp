@@ -130,6 +130,37 @@ void cpu_rows(const Operands& in) {
   });
 }
 
+/// A thread for each row, where one row would leave most of a vector idle.
+template <class T>
+void cpu_short_rows(const Operands& in) {
+  constexpr int64_t lanes = warp_size;
+  const bool is_log = in.flag("is_log");
+  const int64_t n = in.constant("length");
+  const Index row = block_number() * lanes + thread_number();
+  when(row >= in.size("rows"), [] { exit_thread(); });
+  const AnyPtr x = in.array("x") + row * n;
+  const AnyPtr out = in.array("out") + row * n;
+  const Ptr<T> columns = shared_array<T>(n * lanes, {.alignment = 64}) + thread_index().x;
+
+  Var<T> most = lowest<T>;
+  for_range(0, n, [&](const Index& i) {
+    const Val element = (x + i).load().to<T>();
+    columns[i * lanes] = element;
+    most = larger<T>(most, element);
+  });
+  Var<T> sum;
+  for_range(0, n, [&](const Index& i) {
+    const Val shifted = columns[i * lanes] - most;
+    const Val power = exp_below_zero(shifted);
+    columns[i * lanes] = is_log ? shifted : power;
+    sum += power;
+  });
+  const Val norm = is_log ? log(Val<T>(sum)) : 1 / sum;
+  for_range(0, n, [&](const Index& i) {
+    (out + i).store(is_log ? columns[i * lanes] - norm : columns[i * lanes] * norm);
+  });
+}
+
 std::vector<Operand> operands_of(const SoftmaxRows& rows) {
   return {{"x", rows.input},
           {"out", rows.output},
@@ -162,6 +193,19 @@ void plan_gpu_rows(Plan& plan, const SoftmaxRows& rows) {
 }
 
 void plan_cpu_rows(Plan& plan, const SoftmaxRows& rows) {
+  // Each length is a kernel of its own, which a few rows would not repay.
+  if (rows.lines.n.value() < warp_size && rows.lines.outer.value() >= warp_size) {
+    return plan.launch(
+        {.name = rows.name,
+         .kernel = by_precision(rows.input.type, cpu_short_rows<float>, cpu_short_rows<double>),
+         .shape = {.grid = plan.grid(rows.lines.outer.tiles_of(warp_size)), .block = {warp_size}},
+         .operands = {{"x", rows.input},
+                      {"out", rows.output},
+                      {"rows", rows.lines.outer},
+                      {"length", Size::fixed(rows.lines.n.value())},
+                      {"is_log", rows.is_log}},
+         .gang_width = warp_size});
+  }
   const std::size_t row_bytes = rows.lines.n.value() * size_of(computed_type(rows.input.type));
   plan.launch({.name = rows.name,
                .kernel = by_precision(rows.input.type, cpu_rows<float>, cpu_rows<double>),

@@ -18,7 +18,8 @@ inline constexpr int longest_cpu_row_bytes = 128 << 10;
 
 /// The row stays in the registers of a warp or a block.
 void plan_gpu_rows(Plan& plan, const SoftmaxRows& rows);
-/// A block of one gang walks the row three times, and the later two in the cache.
+/// A block of one gang walks the row three times, and the later two in the cache. Where rows are
+/// shorter than a gang, each thread has one.
 void plan_cpu_rows(Plan& plan, const SoftmaxRows& rows);
 
 }  // namespace heddle::ops
