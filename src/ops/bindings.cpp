@@ -155,7 +155,11 @@ bool is_array(Kind kind) {
 }
 
 std::size_t parameter_index(const Definition& definition, std::string_view name, CallSite site) {
-  const auto found = std::ranges::find(definition.parameters, name, &Parameter::name);
+  // A plan asks dozens of times, and the first letter spares most calls of `memcmp`.
+  const auto found = std::ranges::find_if(definition.parameters, [&](const Parameter& one) {
+    return one.name.size() == name.size() && (name.empty() || one.name[0] == name[0]) &&
+           one.name == name;
+  });
   if (found != definition.parameters.end()) return found - definition.parameters.begin();
   std::vector<std::string> names(definition.parameters.size());
   std::ranges::transform(definition.parameters, names.begin(), &Parameter::name);
@@ -173,6 +177,8 @@ std::size_t output_index(const Definition& definition) {
 void take_bindings(PlanDraft& draft, const Bindings& bindings, bool are_fixed) {
   const std::vector<Parameter>& parameters = draft.definition.parameters;
   draft.slots.resize(parameters.size());
+  if (bindings.empty()) return;
+  if (!are_fixed) draft.memories.reserve(4);
   std::vector<bool> is_given(parameters.size());
   for (const auto& [name, value] : bindings) {
     const std::size_t index = parameter_index(draft.definition, name, draft.site);

@@ -17,12 +17,15 @@ Shape shape_of(const std::vector<std::int64_t>& extents) {
   return std::vector<std::size_t>(extents.begin(), extents.end());
 }
 
+Argument pointer_to(const Array& array, const std::optional<AnyView>& row) {
+  if (!row || array.size() == 0) return nullptr;
+  return array.offset == 0 ? Argument(*row) : Argument(row->slice(array.offset, row->size()));
+}
+
 Argument argument_of(const Derived& source, const std::optional<AnyView>& row) {
   const Array& array = source.array;
-  if (!row || array.size() == 0) return nullptr;
-  if (source.make)
-    return source.make(row->strided(shape_of(array.shape), shape_of(array.strides), array.offset));
-  return array.offset == 0 ? Argument(*row) : Argument(row->slice(array.offset, row->size()));
+  if (!source.make || !row || array.size() == 0) return pointer_to(array, row);
+  return source.make(row->strided(shape_of(array.shape), shape_of(array.strides), array.offset));
 }
 
 void add_argument(BoundPlan::Step& step, const Operand& operand,
@@ -35,6 +38,8 @@ void add_argument(BoundPlan::Step& step, const Operand& operand,
                                  : Argument(static_cast<float>(number->value)));
   } else {
     const auto* array = std::get_if<Array>(&operand.value);
+    if (array != nullptr && memories.at(array->memory).scratch_count == 0)
+      return step.arguments.push_back(pointer_to(*array, memories[array->memory].row));
     Derived source = array != nullptr ? Derived{*array} : std::get<Derived>(operand.value);
     const PlanMemory& memory = memories.at(source.array.memory);
     step.arguments.push_back(argument_of(source, memory.row));

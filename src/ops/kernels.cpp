@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <type_traits>
 
@@ -35,6 +37,7 @@ std::string traced_text(const Function& function) {
 class Key {
  public:
   explicit Key(const Launch& launch) {
+    bytes_.reserve(960);
     const auto& [bounds, target, version, line_info] = launch.options;
     add(launch.kernel, launch.shape.block, launch.gang_width, line_info);
     add(bounds.max_threads.value_or(Dim3{0}), bounds.required_threads.value_or(Dim3{0}),
@@ -63,7 +66,10 @@ class Key {
  private:
   /// None of these has padding.
   void add(const auto&... values) {
-    (bytes_.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+    std::array<char, (sizeof values + ...)> joined;
+    char* end = joined.data();
+    ((end = std::copy_n(reinterpret_cast<const char*>(&values), sizeof values, end)), ...);
+    bytes_.append(joined.data(), joined.size());
   }
   void add_text(std::string_view text) {
     add(text.size());
@@ -103,7 +109,8 @@ std::string describe(const Launch& launch, const std::string& name) {
 }  // namespace
 
 AnyKernel kernel_for(const Device& device, const Launch& launch) {
-  std::string key = Key(launch).take().append(device.info().id);
+  std::string key = Key(launch).take();
+  key += device.info().id;
   if (std::optional<AnyKernel> known = loaded_kernels().find(key)) return std::move(*known);
   const CallSite site = launch.shape.site;
   const Program program = trace(launch.name, [&] { trace_body(launch); }, {}, launch.options, site);

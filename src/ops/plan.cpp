@@ -60,6 +60,7 @@ Size Plan::dimension(std::string_view name, std::int64_t actual) {
                ? "That is the example, which gets such an axis from `axis` or `rank`."
                : "");
   }
+  draft_->dimensions.reserve(4);
   draft_->dimensions.emplace_back(name, actual);
   return slot.is_fixed ? Size::fixed(actual) : Size::variable(actual);
 }

@@ -153,16 +153,15 @@ std::vector<BorrowedArgument> bind(const ptx::Signature& signature,
   check_count(signature, arguments.size(), site);
   // With the count right and none given twice, none is missing.
   std::vector<BorrowedArgument> bound(arguments.size());
-  std::vector<bool> is_bound(arguments.size());
-  bool after_name = false;
-  for (std::size_t position = 0; position < arguments.size(); ++position) {
+  std::size_t unnamed = 0;
+  for (; unnamed < arguments.size() && !Access::name(arguments[unnamed]); ++unnamed)
+    bound[unnamed] = Access::borrow(arguments[unnamed]);
+  std::vector<bool> is_bound(unnamed < arguments.size() ? arguments.size() : 0);
+  for (std::size_t position = unnamed; position < arguments.size(); ++position) {
     const std::optional<std::string>& name = Access::name(arguments[position]);
-    if (after_name && !name) {
-      refuse(signature, site, "was given an argument by position after one by name");
-    }
-    after_name = name.has_value();
-    const std::size_t index = name ? index_of(signature, *name, site) : position;
-    if (is_bound[index]) {
+    if (!name) refuse(signature, site, "was given an argument by position after one by name");
+    const std::size_t index = index_of(signature, *name, site);
+    if (index < unnamed || is_bound[index]) {
       refuse(signature, site, fmt::format("was given {} twice", argument_title(signature, index)));
     }
     is_bound[index] = true;
