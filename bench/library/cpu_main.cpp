@@ -47,9 +47,8 @@ std::vector<Row> rows(const Stream& stream, const TableOptions& options) {
   add("sgemm_1024", "SGEMM 1024³", 0.8, gemm_problem, GemmSize{1024, 1024, 1024}, f32);
   add("sgemm_oblong", "SGEMM 1024×768×512", 0.8, gemm_problem, GemmSize{1024, 768, 512}, f32);
   add("sgemm_256", "SGEMM 256³", {}, gemm_problem, GemmSize{256, 256, 256}, f32);
-  rows.push_back({"sgemm_small", "SGEMM 64×48×32, specialised and bound", {}, [=, &options] {
-                    return small_gemm(stream, options);
-                  }});
+  rows.push_back({"sgemm_small", "SGEMM 64×48×32, specialised and bound", 0.8,
+                  [=, &options] { return small_gemm(stream, options); }});
   add("dgemm_1024", "DGEMM 1024³", {}, gemm_problem, GemmSize{1024, 1024, 1024}, f64);
   add("axpy", "AXPY, 2²⁴", 0.9, axpy_problem, count, 1);
   add("sum", "sum, 2²⁴", 0.9, reduction_problem, "sum", count);
@@ -59,6 +58,7 @@ std::vector<Row> rows(const Stream& stream, const TableOptions& options) {
   }
   add("softmax_1024", "softmax, 16384×1024", 0.5, softmax_problem, 16384, 1024);
   add("softmax_4096", "softmax, 4096×4096", 0.5, softmax_problem, 4096, 4096);
+  add("softmax_short", "softmax, 2²⁰×10", {}, softmax_problem, 1 << 20, 10);
   for (const std::string kind : {"max", "avg"}) {
     const std::string name = kind + "_pool2d";
     add("pool_2x2_" + kind, name + " 2×2, stride 2, 2²⁴", 0.8, pooling_problem, name, 256,

@@ -36,13 +36,11 @@ class GpuBench {
  private:
   using Peer = std::vector<Contender> (GpuPeers::*)(const Problem&) const;
 
-  [[nodiscard]] bool is_on_gpu() const { return device_.starts_with("cuda"); }
-
   std::vector<Row> rows(const TableOptions& options) {
     if (!sizes_.empty() && sizes_ != "full" && sizes_ != "small") {
       throw std::invalid_argument("--sizes is full or small");
     }
-    const bool is_full = sizes_.empty() ? is_on_gpu() : sizes_ == "full";
+    const bool is_full = sizes_.empty() ? device_.starts_with("cuda") : sizes_ == "full";
     std::vector<Row> rows;
     const auto add = [&](const std::string& name, const std::string& title,
                          std::optional<double> target, Peer peer, auto make,
@@ -112,8 +110,9 @@ class GpuBench {
   Table measure(std::span<const Row> rows, const TableOptions& options) {
     const Stream& stream = stream_.emplace(Device::named(device_));
     const DeviceInfo& info = stream.device().info();
-    const std::string title = fmt::format(
-        "{} ({}){}", info.name, info.id, is_on_gpu() ? "" : ": these figures say nothing of a GPU");
+    const std::string title =
+        fmt::format("{} ({}){}", info.name, info.id,
+                    is_gpu(stream) ? "" : ": these figures say nothing of a GPU");
     fmt::print("{}. The targets are for an H100.\n\n{}\n", title,
                peers_.emplace(stream, files_).describe());
     Table table = print_table(rows, options, [&](const std::function<void()>& work) {

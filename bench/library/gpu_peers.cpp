@@ -59,8 +59,6 @@ class Library {
   std::string state_ = "**lacking** (this device is not a GPU)";
 };
 
-bool is_gpu(const Stream& stream) { return stream.device().info().id.starts_with("cuda"); }
-
 /// For the loader's own search, and then in the toolkit's usual folder.
 std::vector<std::string> in_toolkit(const std::string& stem, std::initializer_list<int> versions) {
   std::vector<std::string> files;
@@ -77,6 +75,11 @@ struct GpuPeers::Libraries {
   Library driver, cublas, cufft, cub;
   void* blas_handle = nullptr;
 };
+
+bool is_gpu(const Stream& stream) {
+  const DeviceInfo& info = stream.device().info();
+  return info.id.starts_with("cuda") && !info.name.ends_with("(no GPU)");
+}
 
 GpuPeers::GpuPeers(const Stream& stream, const PeerFiles& files)
     : stream_(stream),

@@ -17,6 +17,9 @@ struct PeerFiles {
   std::string cub;
 };
 
+/// Not so for a `cuda` device that is Heddle's own driver library.
+[[nodiscard]] bool is_gpu(const Stream& stream);
+
 class GpuPeers {
  public:
   GpuPeers(const Stream& stream, const PeerFiles& files);
