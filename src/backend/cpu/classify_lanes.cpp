@@ -1,6 +1,8 @@
 #include "backend/cpu/classify_lanes.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 namespace heddle::cpu {
 namespace {
@@ -57,13 +59,15 @@ class Classifier {
   }
 
   LaneFacts run() {
-    do {
-      changed_ = false;
-      for (point_ = 0; point_ < graph_.points.size(); ++point_) {
-        const Point& point = graph_.points[point_];
+    for (PointId id = 0; id < graph_.points.size(); ++id) unsettled_.insert(unsettled_.end(), id);
+    while (!unsettled_.empty()) {
+      point_ = unsettled_.extract(unsettled_.begin()).value();
+      const Point& point = graph_.points[point_];
+      do {
+        changed_ = false;
         for (NodeId id = point.first_node; id < point.end_node; ++id) visit(id);
-      }
-    } while (changed_);
+      } while (changed_);
+    }
     return std::move(facts_);
   }
 
@@ -192,6 +196,7 @@ class Classifier {
 
   void stop(const Stop& stop, NodeLanes state) {
     const Point& point = graph_.points[stop.point];
+    const bool had_changed = std::exchange(changed_, false);
     for (std::size_t i = 0; i < point.saved.size(); ++i) {
       admit(point.saved[i],
             i < stop.values.size() ? facts_.shapes[stop.values[i]] : LaneShape::uniform());
@@ -199,6 +204,7 @@ class Classifier {
     const PointLanes here = facts_.points[point_];
     lower(facts_.points[stop.point].is_full, here.is_full && state.is_converged());
     lower(facts_.points[stop.point].is_whole, is_whole(state));
+    if (std::exchange(changed_, had_changed)) unsettled_.insert(stop.point);
     state.others_stopped = true;
     go_on(state);
   }
@@ -230,6 +236,7 @@ class Classifier {
   const Gang& gang_;
   std::vector<bool> address_parts_;
   LaneFacts facts_;
+  std::set<PointId> unsettled_;  // whose segments must be visited again
   PointId point_ = 0;
   bool changed_ = false;
   std::vector<LaneShape> sources_;

@@ -3,17 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 
+#include "backend/cpu/assemble_segments.hpp"
 #include "backend/cpu/choose_gang.hpp"
 #include "backend/cpu/emit_llvm.hpp"
 #include "backend/cpu/llvm.hpp"
 #include "backend/cpu/object_code.hpp"
 #include "backend/host/interpreter.hpp"
 #include "backend/host/processor.hpp"
+#include "backend/host/queue.hpp"
 #include "base/disk_cache.hpp"
+#include "base/environment.hpp"
+#include "base/fail.hpp"
 #include "base/rounding.hpp"
 #include "heddle/error.hpp"
 
@@ -50,17 +55,32 @@ const host::Step* find_partial_barrier(const host::Code& code, Dim3 block) {
 /// For those who work on the compiler.
 const char* dump_folder() { return std::getenv("HEDDLE_DUMP_DIR"); }
 
-void dump(const std::string& file, std::string_view contents) {
-  if (const char* folder = dump_folder()) {
-    std::ofstream(fmt::format("{}/{}", folder, file), std::ios::binary) << contents;
+/// Tests set it low, to have short kernels cut as long ones are.
+std::uint32_t chunk_size() {
+  const std::string text = environment("HEDDLE_CHUNK_SIZE");
+  if (text.empty()) return usual_chunk_size;
+  std::uint32_t size = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, size).ptr != end || size == 0) {
+    fail(ErrorCode::invalid_argument, fmt::format("HEDDLE_CHUNK_SIZE is '{}'", text),
+         {.remedy = "Give a whole number above 0, or unset it."});
   }
+  return size;
 }
 
-/// LLVM would take up to a minute over these. Whoever asks for a debug build wants an answer soon,
+/// As one module, however many the kernel is compiled as.
+void dump(const Plan& plan, const char* folder) {
+  const std::string stem = fmt::format("{}/{}", folder, plan.graph.code->name);
+  const std::string ir = emit_llvm(plan);
+  std::ofstream(stem + ".ll", std::ios::binary) << ir;
+  std::ofstream(stem + ".o", std::ios::binary) << assemble(ir, host_processor());
+}
+
+/// LLVM would take many seconds over these. Whoever asks for a debug build wants an answer soon,
 /// and lanes gain little from one another in a tangle of calls.
-std::optional<Obstacle> not_worth_compiling(const host::Code& code, std::string_view ir) {
-  constexpr std::size_t most_bytes = 1'500'000;
-  if (ir.size() <= most_bytes || !(code.is_debug || code.has_routines)) return std::nullopt;
+std::optional<Obstacle> not_worth_compiling(const host::Code& code) {
+  constexpr std::size_t most_steps = 30'000;
+  if (code.steps.size() <= most_steps || !(code.is_debug || code.has_routines)) return std::nullopt;
   return Obstacle{code.is_debug ? "it is a large debug build"
                                 : "it is large, and has calls that cannot be inlined"};
 }
@@ -71,32 +91,30 @@ constexpr char obstacle_mark = 'O';
 
 /// Gives a cache entry.
 std::string compile(const KernelSource& source, Dim3 block, host::Reach reach) {
+  if (const auto obstacle = not_worth_compiling(*source.code))
+    return obstacle_mark + obstacle->reason;
   const host::StandardFloatingPoint modes;  // constants are folded here
-  const auto outcome = make_plan(*source.code, block, source.options.gang_width, reach);
+  const auto outcome =
+      make_plan(*source.code, block, source.options.gang_width, reach, chunk_size());
   if (const auto* obstacle = std::get_if<Obstacle>(&outcome))
     return obstacle_mark + obstacle->reason;
   const Plan& plan = std::get<Plan>(outcome);
   const Graph& graph = plan.graph;
-  std::vector<Note> notes;
-  const std::string ir = emit_llvm(plan, &notes);
-  if (const auto obstacle = not_worth_compiling(*source.code, ir))
-    return obstacle_mark + obstacle->reason;
-  dump(graph.code->name + ".ll", ir);
-  const std::string object = assemble(ir, host_processor());
-  dump(graph.code->name + ".o", object);
+  if (const char* folder = dump_folder()) dump(plan, folder);
+  Assembly assembly = assemble_segments(plan, host::thread_count());
 
-  CompiledKernel kernel{.gang = plan.gang, .frame = plan.frame, .notes = std::move(notes)};
+  CompiledKernel kernel{.gang = plan.gang, .frame = plan.frame, .notes = std::move(assembly.notes)};
   kernel.points.reserve(graph.points.size());
   for (const Point& point : graph.points)
-    kernel.points.push_back({point.kind, graph.blocks[point.block].first_step});
+    kernel.points.push_back({point.kind, graph.blocks[point.block].first_step, point.turn});
   for (const NodeLanes& node : plan.facts.nodes) {
     kernel.may_fork = kernel.may_fork || (node.may_stop && any_will_run(graph, node.waiting));
   }
-  return packed_mark + pack(kernel, object);
+  return packed_mark + pack(kernel, assembly.objects);
 }
 
 CacheKey key_for(const KernelSource& source, Dim3 block, host::Reach reach) {
-  const Processor processor = host_processor();
+  const Processor& processor = host_processor();
   CacheKey key("cpu");
   key.add(source.text_digest)
       .add(source.code->file)
@@ -105,16 +123,18 @@ CacheKey key_for(const KernelSource& source, Dim3 block, host::Reach reach) {
       .add(block.y)
       .add(block.z);
   key.add(source.options.gang_width).add(static_cast<std::int64_t>(reach)).add(llvm_identity());
+  key.add(chunk_size());
   return key.add(processor.triple).add(processor.name).add(processor.features);
 }
 
-/// The blocks at which some lanes of a gang may yield without the others, if warp steps could have
-/// to wait for them.
+/// The blocks at which some lanes of a gang may yield or pause without the others, if warp steps
+/// could have to wait for them.
 std::vector<std::uint32_t> find_partings(const Graph& graph, const LaneFacts& facts) {
   std::vector<std::uint32_t> partings;
   if (std::ranges::none_of(graph.points, &Point::is_at_warp_step)) return partings;
   for (PointId id = 0; id < graph.points.size(); ++id) {
-    if (graph.points[id].kind == Point::Kind::yield && !facts.points[id].is_whole)
+    const Point::Kind kind = graph.points[id].kind;
+    if ((kind == Point::Kind::yield || kind == Point::Kind::pause) && !facts.points[id].is_whole)
       partings.push_back(graph.points[id].block);
   }
   return partings;
@@ -123,7 +143,7 @@ std::vector<std::uint32_t> find_partings(const Graph& graph, const LaneFacts& fa
 }  // namespace
 
 std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int width_hint,
-                                       host::Reach reach) {
+                                       host::Reach reach, std::uint32_t chunk_size) {
   if (code.spans_cluster) return Obstacle{"its blocks work together in clusters"};
   if (const host::Step* barrier = find_partial_barrier(code, block)) {
     if (barrier->form.opcode() == ptx::Opcode::wgmma)
@@ -131,14 +151,20 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
     return Obstacle{code.location_of(*barrier).to_string() +
                     ": this barrier is for a part of the block"};
   }
-  std::optional<Graph> graph = split_at_barriers(code);
-  if (!graph)
-    return Obstacle{"it has too many conditional barriers, or loops that are nested too deep"};
+  Chunks chunks;
+  std::optional<Graph> graph;
+  // Segments copy what they share, but only within a chunk.
+  for (std::uint32_t size = chunk_size; !graph && size > 0; size /= 4) {
+    chunks = cut_into_chunks(code, size);
+    graph = split_at_barriers(code, chunks);
+  }
+  if (!graph) return Obstacle{"its loops are nested too deep"};
   name_values(*graph);
   const Gang gang = choose_gang(*graph, block, width_hint);
   LaneFacts facts = classify_lanes(*graph, gang);
   const std::vector<std::uint32_t> partings = find_partings(*graph, facts);
-  if (auto with_meetings = partings.empty() ? std::nullopt : split_at_barriers(code, partings)) {
+  if (auto with_meetings =
+          partings.empty() ? std::nullopt : split_at_barriers(code, chunks, partings)) {
     graph = std::move(with_meetings);
     name_values(*graph);
     facts = classify_lanes(*graph, gang);

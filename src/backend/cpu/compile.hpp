@@ -18,7 +18,8 @@ struct Obstacle {
 /// Every step before LLVM. `code` must outlive the plan.
 [[nodiscard]] std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block,
                                                      int width_hint,
-                                                     host::Reach reach = host::Reach::arena);
+                                                     host::Reach reach = host::Reach::arena,
+                                                     std::uint32_t chunk_size = usual_chunk_size);
 
 /// A lowered kernel, and all else that its executables are made from.
 struct KernelSource {

@@ -113,7 +113,8 @@ class StrandEmitter {
 
     switch (node.ending) {
       case Ending::branch: return emit_branch(id);
-      case Ending::barrier: return stop(id);
+      case Ending::barrier:
+      case Ending::pause: return stop(id);
       case Ending::trap:
         return out_.fail(graph_.code->steps[graph_.blocks[*node.block].end_step - 1],
                          Verdict::trapped);
@@ -278,13 +279,18 @@ void emit_segment(IrWriter& ir, const Plan& plan, PointId point, std::vector<Not
 
 }  // namespace
 
-std::string emit_llvm(const Plan& plan, std::vector<Note>* notes) {
+std::string emit_llvm(const Plan& plan, std::span<const PointId> points, std::vector<Note>* notes) {
   IrWriter ir;
-  for (PointId point = 0; point < plan.graph.points.size(); ++point) {
-    if (plan.graph.points[point].kind != Point::Kind::hand_over)
-      emit_segment(ir, plan, point, notes);
-  }
+  for (const PointId point : points) emit_segment(ir, plan, point, notes);
   return ir.finish();
+}
+
+std::string emit_llvm(const Plan& plan) {
+  std::vector<PointId> points;
+  for (PointId point = 0; point < plan.graph.points.size(); ++point) {
+    if (plan.graph.points[point].kind != Point::Kind::hand_over) points.push_back(point);
+  }
+  return emit_llvm(plan, points, nullptr);
 }
 
 }  // namespace heddle::cpu

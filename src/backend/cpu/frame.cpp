@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <map>
+#include <ranges>
 #include <tuple>
 
 #include "base/rounding.hpp"
@@ -27,6 +28,38 @@ int base_bytes(const Slot& slot, const Gang& gang) {
   return slot.bytes() * (slot.shape.per_run ? gang.runs() : 1);
 }
 
+/// Slots can share their room if these agree.
+using Form = std::tuple<int, bool, bool, bool>;
+
+Form form_of(const Slot& slot) {
+  return {slot.bits, slot.shape.is_varying(), slot.shape.per_run, slot.shape.may_deviate};
+}
+
+/// Numbers the rooms. A register keeps one from the first point that needs it to the last, and then
+/// leaves it to another, so that a frame does not grow with the kernel's length.
+std::map<std::pair<host::Register, Form>, std::size_t> share_rooms(const FrameLayout& layout) {
+  std::map<std::pair<host::Register, Form>, const Slot*> last_use;
+  for (const Slot& slot : layout.slots | std::views::join) {
+    if (slot.takes_room()) last_use[{slot.reg, form_of(slot)}] = &slot;
+  }
+  std::map<std::pair<host::Register, Form>, std::size_t> rooms;
+  std::map<Form, std::vector<std::size_t>> vacant;
+  for (const std::vector<Slot>& slots : layout.slots) {
+    for (const Slot& slot : slots | std::views::filter(&Slot::takes_room)) {
+      const auto [room, is_new] = rooms.try_emplace({slot.reg, form_of(slot)}, rooms.size());
+      std::vector<std::size_t>& left = vacant[form_of(slot)];
+      if (!is_new || left.empty()) continue;
+      room->second = left.back();
+      left.pop_back();
+    }
+    for (const Slot& slot : slots | std::views::filter(&Slot::takes_room)) {
+      const std::pair key(slot.reg, form_of(slot));
+      if (last_use.at(key) == &slot) vacant[key.second].push_back(rooms.at(key));
+    }
+  }
+  return rooms;
+}
+
 }  // namespace
 
 FrameLayout lay_out_frames(const Graph& graph, const LaneFacts& facts, const Gang& gang) {
@@ -45,15 +78,15 @@ FrameLayout lay_out_frames(const Graph& graph, const LaneFacts& facts, const Gan
     }
   }
 
-  std::map<std::tuple<host::Register, bool, bool, bool>, const Slot*> placed;
+  const auto rooms = share_rooms(layout);
+  std::map<std::size_t, const Slot*> placed;
   // Vectors first, so that the scalars share few cache lines.
   for (const bool vectors : {true, false}) {
     for (std::vector<Slot>& slots : layout.slots) {
       for (Slot& slot : slots) {
         const LaneShape& shape = slot.shape;
         if (!slot.takes_room() || vectors != (shape.is_varying() && slot.bits > 1)) continue;
-        const auto [first, is_new] = placed.try_emplace(
-            {slot.reg, shape.is_varying(), shape.per_run, shape.may_deviate}, &slot);
+        const auto [first, is_new] = placed.try_emplace(rooms.at({slot.reg, form_of(slot)}), &slot);
         if (!is_new) {
           slot.offset = first->second->offset;
           slot.deviants = first->second->deviants;

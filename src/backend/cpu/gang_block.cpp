@@ -65,14 +65,17 @@ class GangBlock final : public host::Block, Services {
     interpreting_ = false;
     failed_step = UINT32_MAX;
 
-    // While all strands go from barrier to barrier together, there is nothing to decide.
+    // While all strands go from point to point together, there is nothing to decide.
     PointId point = 0;
     int patience = patience_with_barriers;
+    const auto may_pass = [&](PointId at) {
+      if (kernel_.points[at].kind == Point::Kind::pause) return true;
+      return is_plain_barrier(at) && (!polls_ || --patience > 0);
+    };
     do {
       point = run_segment(point, strands_);
       if (point == Verdict::exited && forked_.empty()) return Outcome::finished;
-    } while (point < Verdict::exited && forked_.empty() && is_plain_barrier(point) &&
-             !is_stopped() && (!polls_ || --patience > 0));
+    } while (point < Verdict::exited && forked_.empty() && !is_stopped() && may_pass(point));
     return point >= Verdict::stopped ? outcome_of(point) : resume();
   }
 
@@ -83,6 +86,11 @@ class GangBlock final : public host::Block, Services {
       if (strands_.empty()) return Outcome::finished;
       if (std::ranges::any_of(strands_, [&](const Strand& s) { return is_stuck(s); }))
         return hand_over();
+      if (const std::span<Strand> behind = at_earliest_pause(); !behind.empty()) {
+        const PointId verdict = run_segment(behind[0].point, behind);
+        if (verdict >= Verdict::stopped) return outcome_of(verdict);
+        continue;
+      }
       const bool at_barrier = std::ranges::all_of(
           strands_, [&](const Strand& s) { return kind_of(s) == Point::Kind::barrier; });
       if (patience <= 0) return Outcome::yielded;
@@ -191,7 +199,8 @@ class GangBlock final : public host::Block, Services {
   }
 
   [[nodiscard]] bool can_go_on(const Strand& strand) const {
-    if (kind_of(strand) != Point::Kind::meeting) return kind_of(strand) == Point::Kind::yield;
+    if (kind_of(strand) != Point::Kind::meeting)
+      return kind_of(strand) == Point::Kind::yield || kind_of(strand) == Point::Kind::pause;
     Bits members = 0;
     for (Lanes rest = strand.lanes; rest != 0; rest &= rest - 1)
       members |= source_of(strand, host::member_mask_source, std::countr_zero(rest));
@@ -204,6 +213,15 @@ class GangBlock final : public host::Block, Services {
     return std::ranges::none_of(strands_, [&](const Strand& other) {
       return other.gang == strand.gang && can_go_on(other);
     });
+  }
+
+  /// These run before all others. That starves none, since a loop that may wait has a yield.
+  [[nodiscard]] std::span<Strand> at_earliest_pause() {
+    const auto first = std::ranges::min_element(strands_, {}, [&](const Strand& s) {
+      return kind_of(s) == Point::Kind::pause ? kernel_.points[s.point].turn : UINT32_MAX;
+    });
+    if (kind_of(*first) != Point::Kind::pause) return {};
+    return std::ranges::equal_range(strands_, first->point, {}, &Strand::point);
   }
 
   /// Drops the strands that have exited, takes in the forked ones, joins those that can run as one

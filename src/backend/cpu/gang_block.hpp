@@ -12,6 +12,7 @@ namespace heddle::cpu {
 struct CompiledPoint {
   Point::Kind kind;
   std::uint32_t step;  ///< where an interpreted thread would stand
+  std::uint32_t turn = 0;
   SegmentFunction segment = nullptr;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// A kernel cut at its barriers into segments, each a control-flow graph in SSA form.
+// A kernel cut at its barriers and between its chunks into segments, each a control-flow graph in
+// SSA form.
 //
 // A segment's nodes are in an order in which every edge goes forward, apart from the one edge from
 // each loop's latch, its last node, to its header, its first. A gang always runs the earliest node
@@ -11,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/host/basic_blocks.hpp"
+#include "backend/cpu/cut_into_chunks.hpp"
 
 namespace heddle::cpu {
 
@@ -57,10 +58,12 @@ struct Stop {
 };
 
 struct Node {
-  enum class Ending : std::uint8_t { jump, branch, latch, barrier, trap, exit };
+  enum class Ending : std::uint8_t { jump, branch, latch, barrier, pause, trap, exit };
   Ending ending = Ending::jump;
-  std::optional<std::uint32_t> block;  ///< for a latch, its header's; none for an entry or an exit
-  std::optional<NodeId> loop;          ///< the header of the innermost loop that it is in
+  /// A latch and a pause have no steps, and name the block that they lead to. An entry and an exit
+  /// have none.
+  std::optional<std::uint32_t> block;
+  std::optional<NodeId> loop;  ///< the header of the innermost loop that it is in
 
   // Of a loop's header.
   NodeId latch = 0;
@@ -72,8 +75,8 @@ struct Node {
   ValueId condition = 0;
   std::vector<EdgeId> in;
   std::vector<EdgeId> out;  ///< of a branch: for a true condition, then a false one
-  /// At a barrier; at the latch of a loop that polls; or before a warp step that others have yet to
-  /// come to.
+  /// At a barrier or a pause; at the latch of a loop that polls; or before a warp step that others
+  /// have yet to come to.
   std::optional<Stop> stop;
 };
 
@@ -82,12 +85,14 @@ struct Point {
   enum class Kind : std::uint8_t {
     start,
     barrier,
+    pause,      ///< on the way into another chunk
     yield,      ///< so that whatever a loop is waiting for can run
     meeting,    ///< at a warp step, with lanes that have yielded
     hand_over,  ///< to the interpreter, which runs the rest of the block
   };
   Kind kind;
   std::uint32_t block;
+  std::uint32_t turn = 0;  ///< of a pause: the lowest goes on first
   std::vector<host::Register> registers;
   /// The segment that goes on from here, with its entry first and its exit last. A hand-over has
   /// none.
@@ -130,10 +135,10 @@ struct Graph {
   }
 };
 
-/// Makes the points, nodes and edges. Each segment has a copy of every block that it can reach;
-/// none where that would multiply the code many times over. Lanes may yield apart at the blocks
-/// `partings`, so the warp steps that follow those become meetings.
-[[nodiscard]] std::optional<Graph> split_at_barriers(const host::Code& code,
+/// Makes the points, nodes and edges. Each segment has a copy of every block that it can reach in
+/// its chunk; none where that would multiply the code many times over. Lanes may yield or pause
+/// apart at the blocks `partings`, so the warp steps that follow those become meetings.
+[[nodiscard]] std::optional<Graph> split_at_barriers(const host::Code& code, const Chunks& chunks,
                                                      std::span<const std::uint32_t> partings = {});
 
 /// Makes the values, phis and operations.

@@ -2,7 +2,6 @@
 
 // LLVM, loaded at run time and driven through its C API with textual IR.
 
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -24,20 +23,9 @@ struct Processor {
   std::string features;
 };
 
-[[nodiscard]] Processor host_processor();
+[[nodiscard]] const Processor& host_processor();
 
-/// Optimises the IR, and gives an object file.
+/// Optimises the IR, and gives an object file. Many threads may call it at once.
 [[nodiscard]] std::string assemble(std::string_view ir, const Processor& processor);
-
-/// An object file, linked into this process.
-class MachineCode {
- public:
-  explicit MachineCode(std::string_view object);
-
-  [[nodiscard]] void* function(const std::string& name) const;
-
- private:
-  std::shared_ptr<void> jit_;
-};
 
 }  // namespace heddle::cpu

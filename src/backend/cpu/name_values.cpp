@@ -136,7 +136,7 @@ class Namer {
       graph_.edges[node.out[0]].arguments = values_of(phi_registers_[*node.loop]);
       return;
     }
-    if (node.block) {
+    if (node.block && node.ending != Node::Ending::pause) {
       const BasicBlock& block = graph_.blocks[*node.block];
       for (std::uint32_t i = block.first_step; i < block.end_step; ++i)
         name_step(code_.steps[i], id);

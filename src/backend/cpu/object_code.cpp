@@ -2,8 +2,9 @@
 
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
-#include "backend/cpu/llvm.hpp"
+#include "backend/cpu/machine_code.hpp"
 #include "base/fail.hpp"
 
 namespace heddle::cpu {
@@ -28,11 +29,14 @@ struct Writer {
 struct Reader {
   std::string_view rest;
 
+  std::string_view take(std::size_t count) {
+    if (rest.size() < count) fail_internally("a compiled kernel is cut short");
+    return std::exchange(rest, rest.substr(count)).substr(0, count);
+  }
+
   template <class T>
   void field(T& value) {
-    if (rest.size() < sizeof value) fail_internally("a compiled kernel is cut short");
-    std::memcpy(static_cast<void*>(&value), rest.substr(0, sizeof value).begin(), sizeof value);
-    rest.remove_prefix(sizeof value);
+    std::memcpy(static_cast<void*>(&value), take(sizeof value).begin(), sizeof value);
   }
 
   template <class T>
@@ -56,23 +60,37 @@ void visit_fields(Kernel& kernel, Archive& archive) {
 
 }  // namespace
 
-std::string pack(const CompiledKernel& kernel, std::string_view object_file) {
+std::string pack(const CompiledKernel& kernel, const std::vector<std::string>& objects) {
   Writer writer;
   visit_fields(kernel, writer);
-  return writer.bytes.append(object_file);
+  for (const std::string& object : objects) {
+    writer.field(object.size());
+    writer.bytes += object;
+  }
+  return std::move(writer.bytes);
 }
 
 CompiledKernel link(std::string_view packed) {
   Reader reader{packed};
   CompiledKernel kernel;
   visit_fields(kernel, reader);
-  const auto machine_code = std::make_shared<MachineCode>(reader.rest);
-  for (PointId id = 0; id < kernel.points.size(); ++id) {
-    CompiledPoint& point = kernel.points[id];
-    if (point.kind == Point::Kind::hand_over) continue;
-    point.segment = reinterpret_cast<SegmentFunction>(machine_code->function(segment_name(id)));
+  std::vector<std::string_view> objects;
+  while (!reader.rest.empty()) {
+    std::size_t size = 0;
+    reader.field(size);
+    objects.push_back(reader.take(size));
   }
-  kernel.machine_code = machine_code;
+  std::vector<std::string> names;
+  for (PointId id = 0; id < kernel.points.size(); ++id) {
+    if (kernel.points[id].kind != Point::Kind::hand_over) names.push_back(segment_name(id));
+  }
+  const MachineCode machine_code = load_machine_code(objects, names);
+  auto function = machine_code.functions.begin();
+  for (CompiledPoint& point : kernel.points) {
+    if (point.kind != Point::Kind::hand_over)
+      point.segment = reinterpret_cast<SegmentFunction>(*function++);
+  }
+  kernel.machine_code = machine_code.owner;
   return kernel;
 }
 

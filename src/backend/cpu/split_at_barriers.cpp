@@ -20,8 +20,9 @@ bool gathers_the_warp(const host::Step& step) {
 
 class Splitter {
  public:
-  Splitter(const host::Code& code, std::span<const std::uint32_t> partings)
-      : graph_{.code = &code, .blocks = find_basic_blocks(code)},
+  Splitter(const host::Code& code, const Chunks& chunks, std::span<const std::uint32_t> partings)
+      : graph_{.code = &code, .blocks = chunks.blocks},
+        places_(chunks.places),
         is_after_parting_(graph_.blocks.size()) {
     // A barrier, or a step of the whole warp, brings the lanes together again.
     std::vector<std::uint32_t> work(partings.begin(), partings.end());
@@ -60,7 +61,7 @@ class Splitter {
     const auto [known, is_new] =
         points_.try_emplace({kind, block}, static_cast<PointId>(graph_.points.size()));
     if (!is_new) return known->second;
-    Point point{.kind = kind, .block = block};
+    Point point{.kind = kind, .block = block, .turn = places_[block].turn};
     if (kind != Point::Kind::start) point.registers = graph_.blocks[block].live_in;
     if (kind == Point::Kind::barrier) {
       std::ranges::copy(first_step(block).results, std::back_inserter(point.registers));
@@ -69,20 +70,31 @@ class Splitter {
     return known->second;
   }
 
-  /// The blocks that can be reached from `first` without passing a barrier, between an entry and an
-  /// exit.
+  /// Whether lanes pause rather than go on into the block, in a segment that starts at `first`.
+  [[nodiscard]] bool is_beyond(std::uint32_t block, std::uint32_t first) const {
+    const Action action = first_step(block).action;
+    return places_[block].chunk != places_[first].chunk && action != Action::barrier &&
+           action != Action::trap;
+  }
+
+  /// The blocks that can be reached from `first` without passing a barrier or a pause, between an
+  /// entry and an exit.
   std::vector<FlowNode> reach(std::uint32_t first,
                               std::vector<std::optional<std::uint32_t>>& blocks) {
     std::vector<FlowNode> flow = {{.rank = 0}, {.rank = UINT32_MAX}};
     blocks.resize(2);
     std::unordered_map<std::uint32_t, std::uint32_t> known;
     const auto node_for = [&](std::uint32_t block) {
-      if (first_step(block).action == Action::exit) return exit;
+      if (places_[block].exits) return exit;
       const auto [found, is_new] =
           known.try_emplace(block, static_cast<std::uint32_t>(flow.size()));
-      if (is_new) {
+      if (!is_new) return found->second;
+      blocks.emplace_back(block);
+      if (is_beyond(block, first)) {
+        // After all else, so that lanes stop there together.
+        flow.push_back({.rank = static_cast<std::uint32_t>(graph_.blocks.size()) + block + 1});
+      } else {
         flow.push_back({.rank = block + 1});
-        blocks.emplace_back(block);
         copied_steps_ += graph_.blocks[block].end_step - graph_.blocks[block].first_step;
       }
       return found->second;
@@ -90,6 +102,7 @@ class Splitter {
     const std::uint32_t first_node = node_for(first);
     flow[entry].successors = {first_node};
     for (std::size_t id = 2; id < flow.size(); ++id) {
+      if (is_beyond(*blocks[id], first)) continue;
       std::vector<std::uint32_t> successors;
       if (last_step(*blocks[id]).action != Action::barrier) {
         for (const std::uint32_t block : graph_.blocks[*blocks[id]].successors)
@@ -112,12 +125,16 @@ class Splitter {
     return false;
   }
 
-  void set_ending(NodeId id) {
+  void set_ending(NodeId id, std::uint32_t first_block) {
     Node& node = graph_.nodes[id];
     if (node.loop && graph_.nodes[*node.loop].latch == id) {
       node.ending = Ending::latch;
       node.block = graph_.nodes[*node.loop].block;
       if (polls(*node.loop, id)) node.stop = Stop{point_at(Point::Kind::yield, *node.block)};
+    } else if (node.block && is_beyond(*node.block, first_block)) {
+      node.ending = Ending::pause;
+      const bool yields = places_[*node.block].yields;
+      node.stop = Stop{point_at(yields ? Point::Kind::yield : Point::Kind::pause, *node.block)};
     } else if (node.block) {
       const Action last = last_step(*node.block).action;
       if (node.out.size() == 2) node.ending = Ending::branch;
@@ -135,10 +152,10 @@ class Splitter {
   }
 
   bool add_segment(PointId point) {
-    const std::uint32_t block = graph_.points[point].block;
+    const std::uint32_t block =
+        graph_.points[point].block + (graph_.points[point].kind == Point::Kind::barrier ? 1 : 0);
     std::vector<std::optional<std::uint32_t>> blocks;
-    std::vector<FlowNode> flow =
-        reach(graph_.points[point].kind == Point::Kind::barrier ? block + 1 : block, blocks);
+    std::vector<FlowNode> flow = reach(block, blocks);
     const std::optional<std::vector<std::uint32_t>> order = order_nodes(flow);
     if (!order) return false;
     blocks.resize(flow.size());
@@ -163,7 +180,7 @@ class Splitter {
         graph_.nodes[id_of[successor]].in.push_back(node.out.back());
         graph_.edges.push_back({id_of[own], id_of[successor], {}});
       }
-      set_ending(id_of[own]);
+      set_ending(id_of[own], block);
     }
     graph_.nodes.back().ending = Ending::exit;
     graph_.points[point].first_node = first;
@@ -172,6 +189,7 @@ class Splitter {
   }
 
   Graph graph_;
+  const std::vector<ChunkPlace>& places_;
   std::vector<bool> is_after_parting_;  // by block
   std::map<std::pair<Point::Kind, std::uint32_t>, PointId> points_;
   std::size_t copied_steps_ = 0;
@@ -179,9 +197,9 @@ class Splitter {
 
 }  // namespace
 
-std::optional<Graph> split_at_barriers(const host::Code& code,
+std::optional<Graph> split_at_barriers(const host::Code& code, const Chunks& chunks,
                                        std::span<const std::uint32_t> partings) {
-  return Splitter(code, partings).run();
+  return Splitter(code, chunks, partings).run();
 }
 
 }  // namespace heddle::cpu

@@ -7,9 +7,10 @@ namespace {
 
 constexpr std::uint32_t nowhere = UINT32_MAX;
 
-std::vector<bool> find_leaders(const Code& code) {
+std::vector<bool> find_leaders(const Code& code, std::span<const std::uint32_t> given) {
   std::vector<bool> leads(code.steps.size() + 1);
   leads[0] = true;
+  for (const std::uint32_t step : given) leads[step] = true;
   for (std::size_t i = 0; i < code.steps.size(); ++i) {
     const Action action = code.steps[i].action;
     if (action == Action::branch) leads[code.steps[i].target] = true;
@@ -77,8 +78,9 @@ void find_live_registers(const Code& code, std::vector<BasicBlock>& blocks) {
 
 }  // namespace
 
-std::vector<BasicBlock> find_basic_blocks(const Code& code) {
-  const std::vector<bool> leads = find_leaders(code);
+std::vector<BasicBlock> find_basic_blocks(const Code& code,
+                                          std::span<const std::uint32_t> leaders) {
+  const std::vector<bool> leads = find_leaders(code, leaders);
   std::vector<BasicBlock> blocks;
   std::vector<std::uint32_t> block_of(code.steps.size());
   for (std::uint32_t i = 0; i < code.steps.size(); ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "backend/host/code.hpp"
@@ -16,7 +17,8 @@ struct BasicBlock {
   std::vector<Register> live_in;          ///< in rising order
 };
 
-/// The first is the kernel's entry.
-[[nodiscard]] std::vector<BasicBlock> find_basic_blocks(const Code& code);
+/// The first is the kernel's entry. The steps `leaders` start blocks too.
+[[nodiscard]] std::vector<BasicBlock> find_basic_blocks(
+    const Code& code, std::span<const std::uint32_t> leaders = {});
 
 }  // namespace heddle::host

@@ -12,6 +12,7 @@
 
 #include "base/rounding.hpp"
 #include "heddle/stream.hpp"
+#include "support/scoped_variable.hpp"
 #include "support/suite.hpp"
 
 namespace heddle::test {
@@ -137,6 +138,15 @@ TEST(RandomKernels, AgreeWithTheInterpreter) {
 TEST(RandomKernels, TouchNothingBesideTheUsersOwnMemory) {
   compare_with_the_interpreter(
       {.first_seed = 10000, .quick_seeds = 28, .full_seeds = 200, .borrows = true});
+}
+
+TEST(RandomKernels, AgreeWhenTheyAreCutIntoTinyChunks) {
+  for (const std::uint32_t size : {1, 4, 16}) {
+    SCOPED_TRACE(testing::Message() << "chunks of " << size);
+    const ScopedVariable setting("HEDDLE_CHUNK_SIZE", std::to_string(size));
+    compare_with_the_interpreter(
+        {.first_seed = 30000 + 1000 * size, .quick_seeds = 6, .full_seeds = 80});
+  }
 }
 
 TEST(RandomKernels, AgreeWhenTheyAreLong) {
