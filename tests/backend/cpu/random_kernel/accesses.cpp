@@ -2,105 +2,14 @@
 // hold wild ones.
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "backend/cpu/random_kernel.hpp"
-#include "backend/cpu/random_kernel/statements.hpp"
+#include "backend/cpu/random_kernel/one_access.hpp"
 
 namespace heddle::test::generator {
 namespace {
-
-struct Address {
-  std::string space;  ///< such as `.global`, or empty
-  std::string base;   ///< a register
-  int offset = 0;
-};
-
-/// Of element `%t0`, or `%a1` for 64 bits. `stride` is in bytes, and a register or a number.
-Address address_of(Writer& out, Memory memory, std::string_view stride, bool is_wide = false) {
-  const bool is_generic = out.one_in(6);
-  std::string space = ".global";
-  std::string start = memory == Memory::input ? "%in" : memory == Memory::marks ? "%marks" : "%out";
-  if (memory == Memory::pool && !is_generic && !is_wide) {
-    out.emit("mov.u32 %s, pool; mad.lo.s32 %s, %t0, {}, %s;", stride);
-    return {".shared", "%s"};
-  }
-  if (memory == Memory::pool || memory == Memory::own) {
-    space = memory == Memory::pool ? ".shared" : ".local";
-    start = "%a2";
-    out.emit("mov.u64 %a2, {};", memory == Memory::pool ? "pool" : "own");
-    if (is_generic) out.emit("cvta{}.u64 %a2, %a2;", space);
-  }
-  if (is_wide) {
-    out.emit("mul.lo.s64 %a0, %a1, {};", stride);
-  } else {
-    out.emit("<mul.wide.$sign32 %a0, %t0, {0}|mul.lo.s32 %t1, %t0, {0}; cvt.s64.s32 %a0, %t1>;",
-             stride);
-  }
-  out.emit("add.s64 %a0, {}, %a0;", start);
-  return {is_generic ? "" : space, "%a0"};
-}
-
-/// The sizes of an access, such as `v2.u16`.
-struct Shape {
-  int part_bytes = 4;
-  int parts = 1;
-
-  [[nodiscard]] int bytes() const { return part_bytes * parts; }
-};
-
-Shape any_shape(Writer& out) {
-  return out.pick<Shape>({{1, 1},
-                          {2, 1},
-                          {4, 1},
-                          {4, 1},
-                          {4, 1},
-                          {4, 1},
-                          {8, 1},
-                          {4, 2},
-                          {4, 4},
-                          {4, 4},
-                          {1, 4},
-                          {2, 2},
-                          {8, 2}});
-}
-
-/// `guard` is empty, or such as `@%q`.
-void load(Writer& out, const Address& at, int offset, Shape shape, std::string_view guard = "") {
-  const int first = out.below(6);
-  std::string to;
-  for (int i = 0; i < shape.parts; ++i) {
-    to += i == 0 ? "" : ", ";
-    to += shape.part_bytes == 8 ? fmt::format("%d{}", (first + i) % 3)
-                                : fmt::format("%r{}", (first + i) % 6);
-  }
-  const std::string from = fmt::format("[{}+{}]", at.base, at.offset + offset);
-  if (shape.parts == 1) {
-    out.emit("{} ld{}.$sign{} {}, {};", guard, at.space, 8 * shape.part_bytes, to, from);
-  } else {
-    out.emit("{} ld{}.v{}.u{} {{{}}}, {};", guard, at.space, shape.parts, 8 * shape.part_bytes, to,
-             from);
-  }
-  for (int i = 0; i < shape.parts; ++i) {
-    if (shape.part_bytes == 8) {
-      out.emit("mov.b64 {{%t1, %t2}}, %d{}; add.s32 %t1, %t1, %t2;", (first + i) % 3);
-      out.observe("%t1");
-    } else if (!out.one_in(4)) {
-      out.observe(fmt::format("%r{}", (first + i) % 6));
-    }
-  }
-}
-
-void store(Writer& out, const Address& at, int offset, Shape shape, std::string_view guard = "") {
-  const std::string_view part =
-      shape.part_bytes == 8 ? "$wide" : "<%hash|%hash|$word|$word|$index>";
-  std::string from(part);
-  for (int i = 1; i < shape.parts; ++i) from.append(", ").append(part);
-  if (shape.parts > 1) from = "{" + from + "}";
-  out.emit("{} st{}{}.u{} [{}+{}], {};", guard, at.space,
-           shape.parts > 1 ? fmt::format(".v{}", shape.parts) : "", 8 * shape.part_bytes, at.base,
-           at.offset + offset, from);
-}
 
 /// An array element of `size` fields of one shape, and those that are used.
 struct Element {
@@ -125,6 +34,11 @@ Element any_element(Writer& out, int most_bytes) {
 
 /// Sets `%t0` so that, in some gang, it is likely to pass an end of [0, count).
 void any_index(Writer& out, int count) {
+  // A gang that is all on may end at the last element, and must read no further.
+  if (out.one_in(4)) {
+    return out.emit("<add.s32 %t0, %linear, <{}|{}|{}>|sub.s32 %t0, <{}|31>, %linear>;",
+                    count - out.threads(), count - 32, count - 8, count - 1);
+  }
   out.emit(
       "mad.lo.s32 %t0, <$thread|$thread|$thread|$word|$index>, <1|1|1|1|-1|%step>, "
       "<0|0|-3|-20|$uniform|{}|{}>;",
@@ -157,7 +71,7 @@ void with_any_element(Writer& out, Memory memory, int bytes, const Element& elem
     out.emit("setp.lt.u32 %q, %t0, {};", count);
   }
   Address at = address_of(out, memory, std::to_string(element.bytes()), is_wide);
-  at.offset = (out.one_in(2) ? (bytes - span) % element.bytes() : 0) - first;
+  at.offset = (out.one_in(3) ? 0 : (bytes - span) % element.bytes()) - first;
   if (out.one_in(2)) return use(at, "@%q");
   branch_on(out, "%q", [&] { use(at, ""); });
 }
@@ -182,7 +96,10 @@ int own_index(Writer& out, std::string_view thread, int count) {
 
 void read_element(Writer& out, Memory memory) {
   const int bytes = memory == Memory::pool ? pool_bytes : 4 * RandomKernel::input_words;
-  const Element element = any_element(out, bytes / 8);
+  Element element = any_element(out, bytes / 8);
+  if (out.one_in(5)) {  // as in a stencil, the fields reach into the next elements
+    element.size = 1 + out.below(element.size);
+  }
   with_any_element(out, memory, bytes, element, [&](const Address& at, std::string_view guard) {
     for (const int offset : element.offsets) load(out, at, offset, element.shape, guard);
   });
@@ -228,6 +145,35 @@ void use_own_element(Writer& out, Memory memory) {
     const int other = element.offsets[out.below(static_cast<int>(element.offsets.size()))];
     const Shape part{out.one_in(2) ? 1 : element.shape.part_bytes};
     (out.one_in(2) ? load : store)(out, alias, other, part, "");
+  }
+}
+
+void rearrange_fields(Writer& out, Memory memory) {
+  const bool is_shared = memory == Memory::pool;
+  const int count =
+      own_index(out, is_shared ? "%linear" : "%id", is_shared ? out.threads() : out.all_threads());
+  const int size = out.pick({1, 2, 4, 4, 4, 8});
+  const int fields = 2 + out.below(is_shared ? 5 : 16);
+  const int offset = is_shared ? 0 : out.reserve(count * fields * size);
+  // Two registers hold the address, though no analysis could tell.
+  const Address first = address_of(out, memory, std::to_string(fields * size));
+  const bool is_narrow = first.base == "%s";
+  std::array<Address, 2> names = {Address{first.space, is_narrow ? "%t3" : "%a1", offset}};
+  out.emit("mov.b{} {}, {};", is_narrow ? 32 : 64, names[0].base, first.base);
+  out.emit("shr.u32 %t1, %n, 8; add.s32 %t0, %t0, %t1;");
+  names[1] = address_of(out, memory, std::to_string(fields * size));
+  names[1].offset = offset;
+
+  for (int runs = 2 + out.below(3); runs > 0; --runs) {
+    const Address& at = names.at(out.one_in(3) ? 1 : 0);
+    const auto access = out.one_in(2) ? load : store;
+    const int step = out.pick({1, 1, 1, fields - 1});
+    const Shape shape{out.one_in(8) ? 1 : size};
+    int field = out.below(fields);
+    for (int left = 1 + out.below(std::min(fields, 6)); left > 0; --left) {
+      access(out, at, field * size, shape, "");
+      field = (field + step) % fields;
+    }
   }
 }
 

@@ -135,6 +135,7 @@ constexpr auto all_kinds = std::to_array<Kind>({
     {1, Kind::nothing, [](Writer& out, Place) { out.observe("$word"); }},
     {4, Kind::nothing, [](Writer& out, Place) { read_element(out, Memory::input); }},
     {2, Kind::nothing, [](Writer& out, Place) { use_own_element(out, Memory::output); }},
+    {2, Kind::nothing, [](Writer& out, Place) { rearrange_fields(out, Memory::output); }},
     {1, Kind::nothing, anywhere<leave_mark>},
     {2, Kind::nothing, anywhere<use_local_array>},
     {1, Kind::nothing, anywhere<sweep_row>},

@@ -44,6 +44,18 @@ void shuffle_ladder(Writer& out) {
   out.observe("%t2");
 }
 
+/// Neighbouring accesses may not be joined across the warp's barriers.
+void exchange_in_warp(Writer& out) {
+  out.emit("mov.u32 %s, slots; xor.b32 %t0, %linear, <1|2|16|21>;");
+  out.emit("mad.lo.s32 %t0, %t0, 8, %s; mad.lo.s32 %s, %linear, 8, %s;");
+  for (const int offset : {0, 4}) {
+    out.emit("st.shared.u32 [%s+{0}], %hash; bar.warp.sync -1; ld.shared.u32 %t1, [%t0+{0}];",
+             offset);
+    out.observe("%t1");
+  }
+  out.emit("bar.warp.sync -1;");
+}
+
 }  // namespace
 
 /// On two paths, the barrier is one that lanes come to apart.
@@ -66,7 +78,9 @@ void barrier(Writer& out) {
 }
 
 void exchange_through_shared(Writer& out) {
-  const auto write = [&] { use_own_element(out, Memory::pool); };
+  const auto write = [&] {
+    (out.one_in(4) ? rearrange_fields : use_own_element)(out, Memory::pool);
+  };
   if (out.one_in(3)) {
     combine_pair(out);
   } else {
@@ -80,6 +94,7 @@ void exchange_through_shared(Writer& out) {
 void warp_step(Writer& out) {
   // A shuffle from a lane that is gone gives anything.
   const bool may_shuffle = !out.may_exit && out.threads() % 32 == 0;
+  if (may_shuffle && out.one_in(5)) return exchange_in_warp(out);
   if (may_shuffle && out.one_in(3)) {
     out.emit("shr.u32 %t0, %linear, 5; setp.<eq|ne|ge>.u32 %q, %t0, 0;");
     return branch_on(out, "%q", [&] { shuffle_ladder(out); });

@@ -56,6 +56,7 @@ void set_up(Writer& out, std::string_view body) {
     out.emit(".local .align 16 .b8 own[{}];", own_bytes);
     for (int at = 0; at < own_bytes; at += 4) out.emit("st.local.u32 [own+{0}], <{0}|%id>;", at);
   }
+  if (uses("slots")) out.emit(".shared .align 8 .b8 slots[{}];", 8 * out.threads());
   if (uses("pool")) fill_shared(out, "pool", pool_bytes, 1640531527);
   if (uses("counters")) fill_shared(out, "counters", 4 * RandomKernel::zeroed_words, 0);
 }

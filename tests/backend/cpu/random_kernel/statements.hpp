@@ -29,6 +29,8 @@ enum class Memory { input, marks, output, pool, own };
 void read_element(Writer& out, Memory memory);
 /// Reads and writes an element that no other thread of this statement has.
 void use_own_element(Writer& out, Memory memory);
+/// Likewise, in runs of neighbouring loads or stores, which may not pass one another.
+void rearrange_fields(Writer& out, Memory memory);
 void leave_mark(Writer& out);
 void use_local_array(Writer& out);
 void sweep_row(Writer& out);
