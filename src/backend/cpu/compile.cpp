@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "backend/cpu/access.hpp"
 #include "backend/cpu/assemble_segments.hpp"
 #include "backend/cpu/choose_gang.hpp"
 #include "backend/cpu/emit_llvm.hpp"
@@ -156,11 +157,13 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
   // Segments copy what they share, but only within a chunk.
   for (std::uint32_t size = chunk_size; !graph && size > 0; size /= 4) {
     chunks = cut_into_chunks(code, size);
+    if (block.count() > host::warp_size) mark_sweeps(code, chunks);
     graph = split_at_barriers(code, chunks);
   }
   if (!graph) return Obstacle{"its loops are nested too deep"};
   name_values(*graph);
-  const Gang gang = choose_gang(*graph, block, width_hint);
+  ThreadValues threads(code, block);
+  const Gang gang = choose_gang(*graph, threads, block, width_hint);
   LaneFacts facts = classify_lanes(*graph, gang);
   const std::vector<std::uint32_t> partings = find_partings(*graph, facts);
   if (auto with_meetings =
@@ -169,9 +172,12 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
     name_values(*graph);
     facts = classify_lanes(*graph, gang);
   }
+  merge_accesses(*graph, facts);
   FrameLayout frame = lay_out_frames(*graph, facts, gang);
-  const int unrolling_depth = choose_unrolling_depth(*graph, facts, gang);
-  return Plan{std::move(*graph), gang, std::move(facts), std::move(frame), unrolling_depth, reach};
+  KnownLanes known = threads.in_gangs(*graph, facts, gang);
+  const int unrolling_depth = choose_unrolling_depth(*graph, facts, known, gang);
+  return Plan{std::move(*graph), gang,  std::move(facts), std::move(frame),
+              unrolling_depth,   reach, std::move(known)};
 }
 
 std::shared_ptr<host::Executable> prepare_kernel(const KernelSource& source, Dim3 block,

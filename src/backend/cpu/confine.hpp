@@ -9,7 +9,8 @@ namespace heddle::cpu {
 /// between accesses and hoist out of loops.
 class Confinement {
  public:
-  Confinement(Emission& out, const Operation& operation);
+  /// No address is above `highest`; by default, that of the address's shape.
+  Confinement(Emission& out, const Operation& operation, std::optional<host::Bits> highest = {});
 
   [[nodiscard]] IrType address_type() const { return IrType::integer(step_.window ? 32 : 64); }
   [[nodiscard]] Memory memory() const;
@@ -21,14 +22,19 @@ class Confinement {
   Ir pointer(const Ir& address, std::int64_t spread = 0, const std::optional<Ir>& is_used = {});
   /// For a vector of addresses. Lanes that are off get a harmless place.
   Ir pointers(const Ir& addresses);
+  /// The same, one at a time. None for a lane that is never on.
+  std::function<std::optional<Ir>(int lane)> lane_pointers(const Ir& addresses);
 
  private:
   Ir is_admitted(const Ir& address);
+  Ir has_stray(const Ir& addresses);
+  Ir check_all(const Ir& addresses);
   Ir window_base();
   Ir context_pointer(std::size_t offset);
 
   Emission& out_;
   IrWriter& ir_;
+  const Operation& operation_;
   const host::Step& step_;
   bool is_proven_ = false;    // no lane, on or off, can be outside its window
   std::int64_t near_offset_;  // added after the check

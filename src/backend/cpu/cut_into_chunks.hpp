@@ -22,6 +22,7 @@ struct ChunkPlace {
   /// Lanes that pause at lower turns go on first, so that they catch up with the others.
   std::uint32_t turn = 0;
   bool yields = false;  ///< it heads a loop that may be waiting for another thread
+  bool sweeps = false;  ///< it heads a loop in which lanes pause at each turn
   bool exits = false;   ///< it does nothing but exit
 };
 

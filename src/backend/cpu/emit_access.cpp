@@ -1,18 +1,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
+#include <numeric>
 
+#include "backend/cpu/access.hpp"
 #include "backend/cpu/confine.hpp"
+#include "backend/cpu/lane_elements.hpp"
 
 namespace heddle::cpu {
 namespace {
 
 using host::Action;
 
+constexpr int line_bytes = 64;
+
 constexpr int address_scratch = 0;
 constexpr int first_value_scratch = 1;
-constexpr int first_result_scratch = 9;
+constexpr int first_result_scratch = 17;
 
 /// Picks the fastest code that the address's shape allows, with a loop over lanes for the cases
 /// that only show at run time.
@@ -29,17 +35,24 @@ class AccessEmitter {
         address_(values_.shape(operation.sources[0])),
         type_(IrType::of(step_.element_type())),
         size_(type_.bits / 8),
-        count_(step_.element_count()),
+        count_(Elements::of(operation).count),
         is_load_(step_.action == Action::load) {}
 
   void run() {
+    const bool is_plain = step_.action != Action::atomic && !step_.is_indivisible();
     if (is_load_ && address_.is_uniform_in_runs()) return load_scalars();
+    if (is_plain && gang_.width == 1 && address_.is_uniform()) return store_one_lane();
     for (std::size_t i = 0; i < operation_.results.size(); ++i)
       results_.push_back(ir_.variable(type_.times(gang_.width)));
     constexpr std::int64_t longest_stride = std::int64_t{1} << 24;
     const bool may_unroll = out_.plan.graph.loop_depth(values_.node()) >= out_.plan.unrolling_depth;
-    if (step_.action == Action::atomic || step_.is_indivisible() ||
-        (is_scattered(step_, address_) && !may_unroll)) {
+    const bool is_apart = is_scattered(operation_, address_);
+    if (gang_.width > 1 && (is_apart || !is_plain)) {
+      const SlowKind kind = is_load_ ? SlowKind::gather : SlowKind::scatter;
+      out_.note(step_, is_plain ? kind : SlowKind::lane_by_lane,
+                address_.is_varying() ? 0 : address_.stride);
+    }
+    if (!is_plain || (is_apart && !may_unroll)) {
       lane_by_lane();
     } else if (address_.is_varying() || address_.stride > longest_stride ||
                address_.stride < -longest_stride) {
@@ -111,96 +124,80 @@ class AccessEmitter {
 
   void access_strided() {
     const std::int64_t stride = std::abs(address_.stride);
-    const bool is_close = stride != 0 && !is_scattered(step_, address_);
-    const bool may_read_all = stride * gang_.run_length <= confinement_.readable_spread();
-    const bool is_dense = stride == std::int64_t{count_} * size_;
+    const std::int64_t bytes = std::int64_t{count_} * size_;
+    // Transposing is quicker than picking every fourth word from a long vector.
+    const bool as_vectors =
+        stride != 0 && !is_scattered(operation_, address_) && (count_ < 4 || size_ < 4);
+    const bool may_read_all =
+        std::abs(spread()) + std::max(stride, bytes) <= confinement_.readable_spread();
     const Ir is_regular = ir_.compare(
         "eq", ir_.binary("and", values_.deviants(operation_.sources[0]), values_.active()), 0);
     const Ir all_on = ir_.compare("eq", values_.active(), gang_.all_lanes());
     const auto otherwise_slowly = [&](const Ir& condition, const IrWriter::Body& quickly) {
-      ir_.when(condition, Odds::usual, quickly, [&] { lane_by_lane(); });
+      ir_.when(condition, Odds::usual, quickly, [&] {
+        values_.pin_results(operation_);
+        lane_by_lane();
+      });
     };
 
+    std::optional<Ir> streams;
+    if (!is_load_ && as_vectors) streams = wants_streaming();
+    if (stride != 0 && !is_scattered(operation_, address_) && !streams)
+      emit_fetch_ahead(out_, operation_);
     if (is_load_) {
-      otherwise_slowly(may_read_all ? is_regular : ir_.binary("and", is_regular, all_on),
-                       [&] { load_runs(is_close && (may_read_all || is_dense), !may_read_all); });
+      // Lanes that are off are read as well if they may be. A run has at least one that is on, and
+      // memory near that one's is readable.
+      otherwise_slowly(may_read_all ? is_regular : ir_.binary("and", is_regular, all_on), [&] {
+        set_results(as_vectors && (may_read_all || stride == bytes)
+                        ? load_runs(!may_read_all)
+                        : load_by_lanes(ir_, strided_places(!may_read_all), count_));
+      });
     } else if (stride == 0) {
       otherwise_slowly(is_regular, [&] { store_one_lane(); });
-    } else if (is_close &&
-               (step_.window || size_ >= 4)) {  // few processors can mask smaller stores
-      otherwise_slowly(is_regular, [&] { store_dense(all_on); });
+    } else if (as_vectors) {
+      otherwise_slowly(ir_.binary("and", is_regular, can_mask()),
+                       [&] { store_dense(all_on, streams); });
     } else {
-      otherwise_slowly(ir_.binary("and", is_regular, all_on), [&] {
-        is_close ? store_dense(IrWriter::constant(all_on.type, 1)) : store_elements();
-      });
+      otherwise_slowly(ir_.binary("and", is_regular, all_on),
+                       [&] { store_by_lanes(ir_, strided_places(true), stored_vectors()); });
     }
   }
 
-  /// Whether a scattered access moves each lane's elements at once, by way of `transposed`.
-  [[nodiscard]] bool moves_lanes_whole() const {
-    return count_ > 1 && size_ >= 4 && gang_.run_length % count_ == 0;
+  void set_results(const std::vector<Ir>& vectors) {
+    for (int i = 0; i < count_; ++i) ir_.store(results_[i], vectors[i]);
   }
 
-  /// Transposes each square of `count_` vectors by `count_` lanes.
-  std::vector<Ir> transposed(std::vector<Ir> rows) {
-    const int length = gang_.run_length;
-    const int half = count_ / 2;
-    for (int round = 1; round < count_; round *= 2) {
-      const std::vector<Ir> before = rows;
-      for (int i = 0; i < count_; ++i) {
-        const auto zipped = [&](int place) {
-          return place % 2 * length + place / count_ * count_ + i % 2 * half + place % count_ / 2;
-        };
-        rows[i] = ir_.shuffle(before[i / 2], length, zipped, &before[i / 2 + half]);
-      }
-    }
-    return rows;
+  LanePlaces strided_places(bool all_on) {
+    std::vector<Ir> runs(address_.per_run ? gang_.runs() : 1);
+    for (int run = 0; run < std::ssize(runs); ++run) runs[run] = pointer_of_run(run, all_on);
+    return {gang_.width, type_, confinement_.memory(), [runs, this](int lane) -> std::optional<Ir> {
+              if (!gang_.may_be_on(lane)) return std::nullopt;
+              return ir_.offset(runs[lane / gang_.run_length % runs.size()],
+                                lane % gang_.run_length * address_.stride);
+            }};
   }
 
-  /// Lanes that are off are read as well. A run has at least one that is on, and memory near that
-  /// one's is readable.
-  void load_runs(bool as_vectors, bool all_on) {
-    const int length = gang_.run_length;
+  std::vector<Ir> load_runs(bool all_on) {
+    const int length = all_on ? gang_.threads_per_run() : gang_.run_length;
+    const std::int64_t step = address_.stride / size_;
+    const std::int64_t lowest = std::min<std::int64_t>(step * (length - 1), 0);
     std::vector<std::vector<Ir>> parts(count_);
     for (int run = 0; run < gang_.runs(); ++run) {
       if (run > 0 && !address_.per_run) {
         for (std::vector<Ir>& part : parts) part.push_back(part.front());
         continue;
       }
-      const Ir pointer = pointer_of_run(run, all_on);
-      if (as_vectors) {
-        const std::int64_t step = address_.stride / size_;
-        const std::int64_t lowest = std::min<std::int64_t>(step * (length - 1), 0);
-        const Ir whole = ir_.load(
-            cell(pointer, lowest * size_, type_.times(static_cast<int>(std::abs(step)) * length)));
-        for (int i = 0; i < count_; ++i) {
-          parts[i].push_back(
-              ir_.shuffle(whole, length, [&](int lane) { return lane * step - lowest + i; }));
-        }
-        continue;
-      }
-      if (moves_lanes_whole()) {
-        std::vector<Ir> rows(count_);
-        for (int i = 0; i < count_; ++i) {
-          std::vector<Ir> lanes;
-          for (int lane = i; lane < length; lane += count_)
-            lanes.push_back(ir_.load(cell(pointer, lane * address_.stride, type_.times(count_))));
-          rows[i] = ir_.concatenate(lanes);
-        }
-        rows = transposed(std::move(rows));
-        for (int i = 0; i < count_; ++i) parts[i].push_back(rows[i]);
-        continue;
-      }
+      const Ir whole = ir_.load(cell(pointer_of_run(run, all_on), lowest * size_,
+                                     type_.times(static_cast<int>(std::abs(step)) * length)));
       for (int i = 0; i < count_; ++i) {
-        std::vector<Ir> elements(length);
-        for (int lane = 0; lane < length; ++lane) {
-          elements[lane] =
-              ir_.load(cell(pointer, lane * address_.stride + std::int64_t{i} * size_, type_));
-        }
-        parts[i].push_back(ir_.assemble(elements));
+        parts[i].push_back(ir_.shuffle(whole, gang_.run_length, [&](int lane) {
+          return std::min(lane, length - 1) * step - lowest + i;
+        }));
       }
     }
-    for (int i = 0; i < count_; ++i) ir_.store(results_[i], ir_.concatenate(parts[i]));
+    std::vector<Ir> vectors(count_);
+    for (int i = 0; i < count_; ++i) vectors[i] = ir_.concatenate(parts[i]);
+    return vectors;
   }
 
   std::vector<Ir> stored_vectors() {
@@ -209,82 +206,110 @@ class AccessEmitter {
     return vectors;
   }
 
-  /// `st.cs` of whole cache lines goes past the caches, which saves reading them first. Only a
-  /// locked instruction orders such a store. The end of a launch has one, but a fence may not.
-  void store_whole(const Cell& to, const Ir& data) {
-    constexpr int line_bytes = 64;
-    const auto orders = [](const host::Step& step) { return step.is_ordered() || step.polls(); };
-    if (!step_.form.has(ptx::Modifier::cs) || step_.form.space() != ptx::Space::global ||
-        data.type.lanes * size_ % line_bytes != 0 ||
-        std::ranges::any_of(out_.plan.graph.code->steps, orders)) {
-      return ir_.store(to, data);
+  /// A store of whole cache lines can go past the caches, which saves reading them first. It does
+  /// for `st.cs`, and for an output that would not stay in them anyway. Gives the condition.
+  std::optional<Ir> wants_streaming() {
+    const Streams& streams = out_.plan.streams;
+    const int run_bytes = gang_.threads_per_run() * count_ * size_;
+    if (!streams.may_pass_caches || step_.form.space() != ptx::Space::global ||
+        run_bytes % line_bytes != 0) {
+      return std::nullopt;
     }
-    const Ir misalignment =
-        ir_.binary("and", ir_.cast("ptrtoint", to.pointer, IrType::integer(64)), line_bytes - 1);
+    if (step_.form.has(ptx::Modifier::cs)) return IrWriter::constant(IrType::integer(1), 1);
+    // Single lines far apart are written faster through the caches.
+    if (!streams.is_output[out_.number_of(step_)] || run_bytes < 2 * line_bytes)
+      return std::nullopt;
+    Ir blocks = IrWriter::i64(1);
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const std::size_t field = offsetof(host::BlockContext, grid) + axis * sizeof(std::uint32_t);
+      blocks = ir_.binary("mul", ir_.resize(out_.context(field, IrType::integer(32)), 64), blocks);
+    }
+    return ir_.compare("uge", blocks, streams.least_blocks_to_stream(gang_.block));
+  }
+
+  void store_whole(const std::vector<std::pair<Cell, Ir>>& runs, const std::optional<Ir>& streams) {
+    const auto store = [&] {
+      for (const auto& [to, data] : runs) ir_.store(to, data);
+    };
+    if (!streams) return store();
+    Ir addresses = IrWriter::i64(0);
+    for (const auto& [to, data] : runs)
+      addresses = ir_.binary("or", addresses, ir_.cast("ptrtoint", to.pointer, addresses.type));
+    const Ir are_aligned = ir_.compare("eq", ir_.binary("and", addresses, line_bytes - 1), 0);
     const auto stream = [&] {
-      ir_.line(fmt::format("  store {}, {}, align {}, !nontemporal !{{i32 1}}", data.typed(),
-                           to.pointer.typed(), line_bytes));
+      for (const auto& [to, data] : runs) {
+        ir_.line(fmt::format("  store {}, {}, align {}, !nontemporal !{{i32 1}}", data.typed(),
+                             to.pointer.typed(), line_bytes));
+      }
     };
-    ir_.when(ir_.compare("eq", misalignment, 0), Odds::usual, stream, [&] { ir_.store(to, data); });
+    ir_.when(ir_.binary("and", *streams, are_aligned),
+             streams->constant ? Odds::usual : Odds::unknown, stream, [&] {
+               emit_fetch_ahead(out_, operation_);
+               store();
+             });
   }
 
-  void store_dense(const Ir& all_on) {
-    const int length = gang_.run_length;
-    const Ir all_values = ir_.concatenate(stored_vectors());
-    const std::int64_t start = std::min<std::int64_t>(spread(), 0);
-    const auto lane_at = [&](int run, int place) {
-      return run * length + (address_.stride > 0 ? place / count_ : length - 1 - place / count_);
-    };
-    const auto for_each_run = [&](bool every_lane,
-                                  const std::function<void(int, const Cell&, const Ir&)>& body) {
+  /// Few processors can mask less than a word. This many lanes fill whole words.
+  [[nodiscard]] int lanes_masked_together() const {
+    return step_.window ? 1 : 4 / std::gcd(4, count_ * size_);
+  }
+
+  /// Whether the active lanes can be given to a masked store.
+  Ir can_mask() {
+    const int together = lanes_masked_together();
+    const Ir all_on = ir_.compare("eq", values_.active(), gang_.all_lanes());
+    if (together == 1 || all_on.constant == 1) return IrWriter::constant(all_on.type, 1);
+    if (together > gang_.run_length) return all_on;
+    const std::uint64_t group = host::low_bits(together);
+    const Ir firsts = ir_.binary("and", values_.active(), host::low_bits(gang_.width) / group);
+    return ir_.binary("or", all_on,
+                      ir_.compare("eq", ir_.binary("mul", firsts, group), values_.active()));
+  }
+
+  void store_dense(const Ir& all_on, const std::optional<Ir>& streams) {
+    std::vector<Ir> vectors = stored_vectors();
+    vectors.resize(std::bit_ceil(vectors.size()), Ir(vectors[0]));
+    const Ir all_values = ir_.concatenate(vectors);
+    const auto store_runs = [&](bool every_lane) {
+      std::vector<std::pair<Cell, Ir>> whole_runs;
+      const int length = every_lane ? gang_.threads_per_run() : gang_.run_length;
+      const std::int64_t start = std::min<std::int64_t>(address_.stride * (length - 1), 0);
       for (int run = 0; run < gang_.runs(); ++run) {
+        const auto lane_at = [&](int place) {
+          return run * gang_.run_length +
+                 (address_.stride > 0 ? place / count_ : length - 1 - place / count_);
+        };
         const Ir data = ir_.shuffle(all_values, length * count_, [&](int place) {
-          return place % count_ * gang_.width + lane_at(run, place);
+          return place % count_ * gang_.width + lane_at(place);
         });
-        body(run, cell(pointer_of_run(run, every_lane), start, data.type), data);
+        const Cell to = cell(pointer_of_run(run, every_lane), start, data.type);
+        if (every_lane) {
+          whole_runs.emplace_back(to, data);
+        } else {
+          store_masked(to, data, lane_at);
+        }
       }
+      if (every_lane) store_whole(whole_runs, streams);
     };
-    const auto store_masked = [&](int run, const Cell& to, const Ir& data) {
-      const Ir mask = ir_.spread_bits(values_.active(), data.type.lanes,
-                                      [&](int place) { return lane_at(run, place); });
-      // No other host thread can see a block's own memory, so there the old values may be put back.
-      if (step_.window) return ir_.store(to, ir_.select(mask, data, ir_.load(to)));
-      ir_.call(std::nullopt,
-               fmt::format("@llvm.masked.store.{}.p0", IrWriter::suffix_of(data.type)),
-               {data, to.pointer, IrWriter::i32(1), mask});
-    };
+    if (lanes_masked_together() > gang_.run_length) return store_runs(true);
     ir_.when(
-        all_on, step_.window ? Odds::unknown : Odds::usual,
-        [&] {
-          for_each_run(true, [&](int, const Cell& to, const Ir& data) { store_whole(to, data); });
-        },
-        [&] { for_each_run(false, store_masked); });
+        all_on, step_.window ? Odds::unknown : Odds::usual, [&] { store_runs(true); },
+        [&] { store_runs(false); });
   }
 
-  void store_elements() {
-    const std::vector<Ir> vectors = stored_vectors();
-    for (int run = 0; run < gang_.runs(); ++run) {
-      const Ir pointer = pointer_of_run(run, true);
-      if (moves_lanes_whole()) {
-        const int length = gang_.run_length;
-        std::vector<Ir> rows(count_);
-        for (int i = 0; i < count_; ++i)
-          rows[i] = ir_.shuffle(vectors[i], length, [&](int lane) { return run * length + lane; });
-        rows = transposed(std::move(rows));
-        for (int lane = 0; lane < length; ++lane) {
-          const Ir data = ir_.shuffle(rows[lane % count_], count_,
-                                      [&](int i) { return lane / count_ * count_ + i; });
-          ir_.store(cell(pointer, lane * address_.stride, data.type), data);
-        }
-        continue;
-      }
-      for (int lane = 0; lane < gang_.run_length; ++lane) {
-        for (int i = 0; i < count_; ++i) {
-          ir_.store(cell(pointer, lane * address_.stride + std::int64_t{i} * size_, type_),
-                    ir_.extract(vectors[i], IrWriter::i32(run * gang_.run_length + lane)));
-        }
-      }
+  void store_masked(const Cell& to, const Ir& data, const std::function<int(int)>& lane_at) {
+    // No other host thread can see a block's own memory, so there the old values may be put back.
+    if (step_.window) {
+      const Ir mask = ir_.spread_bits(values_.active(), data.type.lanes, lane_at);
+      return ir_.store_blended(to, mask, data);
     }
+    const int in_a_word = std::max(4 / size_, 1);
+    const Ir words =
+        size_ < 4 ? ir_.as(data, IrType::integer(32, data.type.lanes / in_a_word)) : data;
+    const Ir mask = ir_.spread_bits(values_.active(), words.type.lanes,
+                                    [&](int word) { return lane_at(word * in_a_word); });
+    ir_.call(std::nullopt, fmt::format("@llvm.masked.store.{}.p0", IrWriter::suffix_of(words.type)),
+             {words, to.pointer, IrWriter::i32(1), mask});
   }
 
   /// Of lanes that store to one place, any may win.
@@ -306,13 +331,11 @@ class AccessEmitter {
 
   void gather_or_scatter() {
     const std::vector<Ir> vectors = is_load_ ? std::vector<Ir>{} : stored_vectors();
-    const Ir pointers =
-        confinement_.pointers(values_.vector(operation_.sources[0], confinement_.address_type()));
-    for (int i = 0; i < count_; ++i) {
-      const Ir places = ir_.offset(pointers, std::int64_t{i} * size_);
-      is_load_ ? ir_.store(results_[i], ir_.gather(results_[i].type, places))
-               : ir_.scatter(places, vectors[i]);
-    }
+    const LanePlaces places{gang_.width, type_, confinement_.memory(),
+                            confinement_.lane_pointers(values_.vector(
+                                operation_.sources[0], confinement_.address_type()))};
+    is_load_ ? set_results(load_by_lanes(ir_, places, count_))
+             : store_by_lanes(ir_, places, vectors);
   }
 
   void lane_by_lane() {
@@ -357,6 +380,13 @@ class AccessEmitter {
 
 }  // namespace
 
-void emit_access(Emission& out, const Operation& operation) { AccessEmitter(out, operation).run(); }
+void emit_access(Emission& out, const Operation& operation) {
+  const auto pattern = out.plan.known.patterns.find(operation.step);
+  // Another copy of the step may have been merged, or have a strided address.
+  if (pattern != out.plan.known.patterns.end() && Elements::of(operation).count == 1 &&
+      out.values.shape(operation.sources[0]).is_varying())
+    return emit_patterned_access(out, operation, pattern->second);
+  AccessEmitter(out, operation).run();
+}
 
 }  // namespace heddle::cpu

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "backend/cpu/emit_arithmetic.hpp"
 #include "backend/cpu/emit_operation.hpp"
@@ -38,6 +40,22 @@ struct ComputeEmitter {
     return out.call_service(offsetof(Services, compute), IrType::integer(64), in);
   }
 
+  /// Whether it is a directed `fma` that its inline form always gets right, as in `expf`.
+  [[nodiscard]] bool adds_little_to_a_constant() const {
+    if (form.opcode() != ptx::Opcode::fma || form.type() != ptx::Type::f32 ||
+        out.plan.graph.values[operation.sources[0]].kind != Value::Kind::result) {
+      return false;
+    }
+    const host::Step& maker = *out.plan.graph.operation_of(operation.sources[0]).step;
+    const auto magnitude = [&](std::size_t i) {
+      const std::optional<host::Bits> known = values.shape(operation.sources[i]).constant;
+      return known ? std::abs(std::bit_cast<float>(static_cast<std::uint32_t>(*known))) : NAN;
+    };
+    return maker.action == host::Action::compute && maker.form.has(ptx::Modifier::sat) &&
+           maker.form.type() == ptx::Type::f32 && 4 * magnitude(1) < magnitude(2) &&
+           magnitude(2) >= 1 && magnitude(2) < 0x1p100F;
+  }
+
   /// Inline where that is right, else by `slowly`.
   template <class IsRight, class Slowly>
   [[nodiscard]] Ir compute(const std::vector<Ir>& in, IsRight is_right, Slowly slowly) const {
@@ -46,11 +64,13 @@ struct ComputeEmitter {
       out.note(*operation.step, SlowKind::call_out);
       return slowly();
     }
-    if (!computed->is_right) return computed->value;
+    if (!computed->is_right || adds_little_to_a_constant()) return computed->value;
     const Cell value = ir.variable(computed->value.type);
     ir.store(value, computed->value);
-    ir.when(ir.invert(is_right(*computed->is_right)), Odds::rare,
-            [&] { ir.store(value, slowly()); });
+    ir.when(ir.invert(is_right(*computed->is_right)), Odds::rare, [&] {
+      values.pin_results(operation);
+      ir.store(value, slowly());
+    });
     return ir.load(value);
   }
 
@@ -123,7 +143,7 @@ struct ComputeEmitter {
     return ir.resize(ir.load(results), bits);
   }
 
-  /// `index < limit` and its kin are true in the first lanes of each run, or in the last.
+  /// `index < limit` and its kin are true in the first lanes of each run, in the last, or in one.
   [[nodiscard]] std::optional<Ir> compare_with_scalars() const {
     if (form.opcode() != ptx::Opcode::setp || kind_of(form.type()) == ptx::TypeKind::floating ||
         bits_of(form.type()) > 32)
@@ -134,12 +154,13 @@ struct ComputeEmitter {
     const ValueId limit = operation.sources[index_is_first ? 1 : 0];
     const LaneShape shape = values.shape(index);
     const IrType type = type_of_source(0);
-    if (relation.size() != 3 || shape.stride != 1 || shape.may_deviate ||
-        !never_wraps(shape, type.bits, gang) || !values.shape(limit).is_uniform_in_runs()) {
+    if (shape.stride != 1 || shape.may_deviate || !never_wraps(shape, type.bits, gang) ||
+        !values.shape(limit).is_uniform_in_runs()) {
       return std::nullopt;
     }
-    const bool true_below = (relation[1] == 'l') == index_is_first;
-    const bool limit_is_below = (relation[2] == 'e') == true_below;
+    const bool is_equality = relation.size() == 2;
+    const bool true_below = is_equality ? relation == "eq" : (relation[1] == 'l') == index_is_first;
+    const bool limit_is_below = !is_equality && (relation[2] == 'e') == true_below;
     const bool per_run = shape.per_run || values.shape(limit).per_run;
     Ir set = IrWriter::i64(0);
     for (int run = 0; run < gang.runs(); ++run) {
@@ -148,9 +169,15 @@ struct ComputeEmitter {
       };
       const Ir below =
           ir.binary("add", ir.binary("sub", wide(limit), wide(index)), limit_is_below ? 1 : 0);
-      const Ir count = ir.intrinsic("smin", {ir.intrinsic("smax", {below, IrWriter::i64(0)}),
-                                             IrWriter::i64(gang.run_length)});
-      const Ir first_lanes = ir.invert(ir.binary("shl", IrWriter::i64(-1), count));
+      // A distance below zero, or of a run or more, leaves no lane equal.
+      const Ir count = is_equality
+                           ? ir.intrinsic("umin", {below, IrWriter::i64(gang.run_length)})
+                           : ir.intrinsic("smin", {ir.intrinsic("smax", {below, IrWriter::i64(0)}),
+                                                   IrWriter::i64(gang.run_length)});
+      const Ir first_lanes = is_equality
+                                 ? ir.binary("and", ir.binary("shl", IrWriter::i64(1), count),
+                                             host::low_bits(gang.run_length))
+                                 : ir.invert(ir.binary("shl", IrWriter::i64(-1), count));
       set = ir.binary(
           "or", set,
           ir.binary("shl", first_lanes, static_cast<std::uint64_t>(run) * gang.run_length));
@@ -160,6 +187,9 @@ struct ComputeEmitter {
   }
 
   [[nodiscard]] Ir varying() const {
+    if (const auto known = out.plan.known.true_lanes.find(operation.step);
+        known != out.plan.known.true_lanes.end())
+      return ir.resize(ir.look_up(known->second, out.gang_index), gang.width);
     if (const std::optional<Ir> set = compare_with_scalars()) return *set;
     const auto is_vector = [&](ValueId value) { return values.is_held_as_vector(value); };
     if (form.type() == ptx::Type::pred && !std::ranges::all_of(operation.sources, is_vector)) {

@@ -22,7 +22,7 @@ Ir round_to_integer(IrWriter& ir, RoundingMode rounding, const Ir& a) {
   }
 }
 
-/// Saturates, where LLVM's conversion gives poison. `a` is a whole number.
+/// Saturates, where LLVM's conversion gives poison. Rounds toward zero.
 Ir float_to_integer(IrWriter& ir, const Ir& a, Type to, Type from) {
   const int bits = bits_of(to);
   const IrType type = IrType::integer(bits, a.type.lanes);
@@ -30,10 +30,10 @@ Ir float_to_integer(IrWriter& ir, const Ir& a, Type to, Type from) {
   const std::uint64_t top_bit = std::uint64_t{1} << (bits - 1);
   const Ir lowest = IrWriter::real(a.type, is_signed(to) ? -std::ldexp(1.0, value_bits) : 0);
   const Ir not_too_low = ir.select(ir.compare("ogt", a, lowest), a, lowest);
-  const Ir result =
-      ir.select(ir.compare("oge", a, IrWriter::real(a.type, std::ldexp(1.0, value_bits))),
-                IrWriter::constant(type, host::low_bits(value_bits)),
-                ir.cast(is_signed(to) ? "fptosi" : "fptoui", not_too_low, type));
+  Ir result = ir.select(ir.compare("oge", a, IrWriter::real(a.type, std::ldexp(1.0, value_bits))),
+                        IrWriter::constant(type, host::low_bits(value_bits)),
+                        ir.cast(is_signed(to) ? "fptosi" : "fptoui", not_too_low, type));
+  if (!is_signed(to) && from != Type::f64 && bits < 64) return result;  // a NaN is 0 already
   return ir.select(ir.compare("uno", a, a),
                    IrWriter::constant(type, from == Type::f64 || bits == 64 ? top_bit : 0), result);
 }
@@ -54,7 +54,8 @@ std::optional<Ir> emit_conversion(IrWriter& ir, const ptx::Form& form, Ir a) {
 
   if (!is_integer(to) && !is_native(to)) return std::nullopt;
   a = is_native(from) ? emit_flush(ir, form, a) : emit_widening(ir, a, from);
-  if (host::rounds_to_integer(form)) a = round_to_integer(ir, rounding, a);
+  if (host::rounds_to_integer(form) && !(is_integer(to) && rounding == RoundingMode::toward_zero))
+    a = round_to_integer(ir, rounding, a);
   if (is_integer(to)) return float_to_integer(ir, a, to, from);
   if (type.bits < a.type.bits && !is_nearest) return std::nullopt;
   a = ir.cast(type.bits < a.type.bits ? "fptrunc" : "fpext", a, type);

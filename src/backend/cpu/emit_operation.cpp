@@ -30,7 +30,7 @@ Ir Emission::call_service(std::size_t offset, std::optional<IrType> result,
 }
 
 Ir Emission::index_of(const host::Step& step) const {
-  return IrWriter::i32(&step - plan.graph.code->steps.data());
+  return IrWriter::i32(static_cast<std::int64_t>(number_of(step)));
 }
 
 void Emission::fail(const host::Step& step, Verdict verdict) {

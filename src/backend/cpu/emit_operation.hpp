@@ -21,6 +21,9 @@ struct Emission {
   Ir context(std::size_t offset, IrType type);
   /// The function of `Services` at that offset, which is given the services before `operands`.
   Ir call_service(std::size_t offset, std::optional<IrType> result, std::vector<Ir> operands);
+  [[nodiscard]] std::size_t number_of(const host::Step& step) const {
+    return &step - plan.graph.code->steps.data();
+  }
   [[nodiscard]] Ir index_of(const host::Step& step) const;
   /// Ends the segment.
   void fail(const host::Step& step, Verdict verdict);
@@ -41,7 +44,10 @@ void emit_compute(Emission& out, const Operation& operation);
 void emit_query(Emission& out, const Operation& operation);
 /// A load, a store or an atomic.
 void emit_access(Emission& out, const Operation& operation);
+void emit_patterned_access(Emission& out, const Operation& operation, const Pattern& pattern);
 void emit_prefetch(Emission& out, const Operation& operation);
+/// For a contiguous access: asks for what the next gangs or blocks will want, if that can be told.
+void emit_fetch_ahead(Emission& out, const Operation& operation);
 /// One lane's atomic, on its `operands` of the element type. Gives what was in memory.
 std::vector<Ir> emit_update(Emission& out, const host::Step& step, const Cell& place,
                             const std::vector<Ir>& operands);

@@ -101,6 +101,9 @@ void emit_query(Emission& out, const Operation& operation) {
   const QueryEmitter emitter{out};
   const LaneShape shape = out.values.shape(operation.results[0]);
   const Ir first_place = ir.binary("mul", out.gang_index, gang.width);
+  const Query& query = operation.step->query;
+  if (query.kind == Query::Kind::special && query.special > ptx::Special::dynamic_smem_size)
+    out.note(*operation.step, SlowKind::call_out);
   Held held;
   if (shape.is_varying()) {
     const Ir lanes = IrWriter::series(IrType::integer(32, gang.width), std::identity{});

@@ -21,7 +21,7 @@ Bits read(const std::byte* place, int bytes) {
 }
 
 Lanes read_lanes(const std::byte* place, const Gang& gang) {
-  return static_cast<Lanes>(read(place, gang.width / 8));
+  return static_cast<Lanes>(read(place, gang.set_bytes()));
 }
 
 int base_bytes(const Slot& slot, const Gang& gang) {
@@ -92,10 +92,10 @@ FrameLayout lay_out_frames(const Graph& graph, const LaneFacts& facts, const Gan
           slot.deviants = first->second->deviants;
           slot.corrections = first->second->corrections;
         } else if (shape.is_varying()) {
-          slot.offset = reserve(vectors ? slot.bytes() * gang.width : gang.width / 8);
+          slot.offset = reserve(vectors ? slot.bytes() * gang.width : gang.set_bytes());
         } else {
           slot.offset = reserve(base_bytes(slot, gang));
-          if (shape.may_deviate) slot.deviants = reserve(gang.width / 8);
+          if (shape.may_deviate) slot.deviants = reserve(gang.set_bytes());
           if (shape.may_deviate) slot.corrections = reserve(slot.bytes() * gang.width);
         }
       }
@@ -134,7 +134,7 @@ bool merge_frames(std::byte* into, const std::byte* from, Lanes lanes,
   const auto merge_set = [&](std::uint32_t offset) {
     const Lanes merged =
         (read_lanes(into + offset, gang) & ~lanes) | (read_lanes(from + offset, gang) & lanes);
-    std::memcpy(into + offset, &merged, gang.width / 8);
+    std::memcpy(into + offset, &merged, gang.set_bytes());
   };
   const auto merge_vector = [&](std::uint32_t offset, std::size_t bytes) {
     for (Lanes rest = lanes; rest != 0; rest &= rest - 1) {

@@ -1,5 +1,7 @@
 #include "backend/cpu/gang.hpp"
 
+#include <algorithm>
+
 #include "base/rounding.hpp"
 
 namespace heddle::cpu {
@@ -18,8 +20,18 @@ bool Gang::is_linear() const {
   return ignores_rows || block.x % run_length == 0 || block.x == block.count();
 }
 
+int Gang::threads_per_run() const {
+  return ignores_rows ? run_length : std::min(run_length, static_cast<int>(block.x));
+}
+
+Lanes Gang::all_lanes() const {
+  Lanes lanes = 0;
+  for (int run = 0; run < runs(); ++run) lanes |= lanes_of_run(run);
+  return lanes;
+}
+
 Lanes Gang::lanes_of_run(int run) const {
-  return static_cast<Lanes>(host::low_bits(run_length) << (run * run_length));
+  return static_cast<Lanes>(host::low_bits(threads_per_run()) << (run * run_length));
 }
 
 std::optional<std::uint32_t> Gang::thread_of(std::uint32_t gang, int lane) const {

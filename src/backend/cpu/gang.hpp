@@ -25,10 +25,17 @@ struct Gang {
   [[nodiscard]] std::uint32_t count() const;
   /// Whether lane `l` of gang `g` is the thread whose linear index is `g * width + l`.
   [[nodiscard]] bool is_linear() const;
-  /// Whether every lane of every gang is a thread.
-  [[nodiscard]] bool is_full() const { return std::uint64_t{count()} * width == block.count(); }
-  [[nodiscard]] Lanes all_lanes() const { return static_cast<Lanes>(host::low_bits(width)); }
+  /// Less than `run_length` where a row is. The other lanes are never on.
+  [[nodiscard]] int threads_per_run() const;
+  [[nodiscard]] bool may_be_on(int lane) const { return lane % run_length < threads_per_run(); }
+  /// Those that may be on.
+  [[nodiscard]] Lanes all_lanes() const;
   [[nodiscard]] Lanes lanes_of_run(int run) const;
+  /// Whether every gang has `all_lanes`.
+  [[nodiscard]] bool is_full() const {
+    return std::uint64_t{count()} * runs() * threads_per_run() == block.count();
+  }
+  [[nodiscard]] int set_bytes() const { return (width + 7) / 8; }
 
   /// The linear index in its block.
   [[nodiscard]] std::optional<std::uint32_t> thread_of(std::uint32_t gang, int lane) const;

@@ -1,16 +1,37 @@
 #include "backend/cpu/gang_values.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "backend/cpu/emit_arithmetic.hpp"
+#include "base/rounding.hpp"
 
 namespace heddle::cpu {
 namespace {
 
 // Operations use the lower numbers.
-constexpr int patch_scratch = 9;
+constexpr int patch_scratch = 33;
+constexpr int pin_scratch = 34;
 
 }  // namespace
+
+std::vector<std::uint32_t> find_last_uses(const Graph& graph) {
+  std::vector<std::uint32_t> last(graph.values.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    for (std::uint32_t i = 0; i < node.operations.size(); ++i) {
+      for (const ValueId source : node.operations[i].sources)
+        last[source] = std::max(last[source], graph.values[source].node == id ? i : UINT32_MAX);
+    }
+    if (!node.stop) continue;
+    for (const ValueId value : node.stop->values) last[value] = UINT32_MAX;
+  }
+  for (const Edge& edge : graph.edges) {
+    for (const ValueId argument : edge.arguments) last[argument] = UINT32_MAX;
+  }
+  return last;
+}
 
 GangValues::GangValues(IrWriter& ir, const Plan& plan, PointId point, Ir frame,
                        IrWriter::Gap gang_start)
@@ -24,6 +45,7 @@ GangValues::GangValues(IrWriter& ir, const Plan& plan, PointId point, Ir frame,
 
 void GangValues::begin_node(NodeId node, Ir active_lanes) {
   node_ = node;
+  unpinned_.clear();
   active_ = std::move(active_lanes);
   if (graph_.nodes[node].loop == node) loop_starts_[node] = ir_.leave_gap();
 }
@@ -41,7 +63,31 @@ LaneShape GangValues::shape(ValueId value) const {
   return known.kind == LaneShape::Kind::undefined ? LaneShape::of_constant(0) : known;
 }
 
-void GangValues::define(ValueId value, Held held) { defined_[value] = std::move(held); }
+void GangValues::define(ValueId value, Held held) {
+  // Wider integers are mostly addresses, which an access may never need as a vector.
+  if (held.vector &&
+      (held.vector->type.kind == IrType::Kind::floating || held.vector->type.bits == 32) &&
+      held.vector->type.lanes > 1 &&
+      graph_.operation_of(value).step->action == host::Action::compute) {
+    unpinned_.push_back(value);
+  }
+  defined_[value] = std::move(held);
+}
+
+void GangValues::pin_results(const Operation& operation) {
+  const auto now = static_cast<std::uint32_t>(&operation - graph_.nodes[node_].operations.data());
+  for (const ValueId value : std::exchange(unpinned_, {})) {
+    if (plan_.last_uses[value] <= now) continue;
+    const Ir vector = without_idle_end(*defined_.at(value).vector);
+    ir_.store_volatile(ir_.scratch(pin_scratch, vector.type), vector);
+  }
+}
+
+Ir GangValues::without_idle_end(const Ir& vector) {
+  constexpr int register_lanes = 8;
+  const auto used = static_cast<int>(round_up(std::bit_width(gang_.all_lanes()), register_lanes));
+  return ir_.shuffle(vector, std::min(used, gang_.width), std::identity{});
+}
 
 IrType GangValues::element_type(const LaneShape& shape, int bits) const {
   const bool floating =
@@ -258,8 +304,9 @@ std::function<Ir(const Ir&)> GangValues::lane_reader(ValueId value, IrType type,
     const Ir set = ir_.resize(true_lanes(value), 32);
     return [=, this](const Ir& lane) { return ir_.resize(ir_.binary("lshr", set, lane), 1); };
   }
-  const Cell kept = ir_.scratch(scratch, type.times(gang_.width));
-  ir_.store(kept, vector(value, type));
+  const Ir used = without_idle_end(vector(value, type));
+  const Cell kept = ir_.scratch(scratch, used.type);
+  ir_.store(kept, used);
   return [=, this](const Ir& lane) { return ir_.load(ir_.element_of(kept, lane)); };
 }
 

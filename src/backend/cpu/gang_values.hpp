@@ -3,11 +3,17 @@
 #include <map>
 #include <unordered_map>
 
+#include "backend/cpu/find_streams.hpp"
 #include "backend/cpu/frame.hpp"
 #include "backend/cpu/ir_writer.hpp"
+#include "backend/cpu/thread_values.hpp"
 #include "backend/host/block.hpp"
 
 namespace heddle::cpu {
+
+/// By value: the last operation of its own node that reads it; `UINT32_MAX` if it outlives the
+/// node.
+[[nodiscard]] std::vector<std::uint32_t> find_last_uses(const Graph& graph);
 
 /// Everything that is known of a kernel before its IR is written.
 struct Plan {
@@ -18,6 +24,9 @@ struct Plan {
   /// Gathers and scatters are unrolled from this loop depth on, and elsewhere loop over the lanes.
   int unrolling_depth = 0;
   host::Reach reach = host::Reach::arena;
+  KnownLanes known;
+  Streams streams = find_streams(*graph.code);
+  std::vector<std::uint32_t> last_uses = find_last_uses(graph);
 };
 
 /// A value as the IR has it: a vector, or the bases of a strided value and the lanes that deviate.
@@ -65,6 +74,10 @@ class GangValues {
   std::function<Ir(const Ir& lane)> lane_reader(ValueId value, IrType type, int scratch);
 
   void define(ValueId value, Held held);
+  /// For the rare side of a branch in `operation`: reads the vectors that have been computed since
+  /// the last such branch. LLVM would else sink each computation past the branches to its first
+  /// use, and spill all that they have loaded.
+  void pin_results(const Operation& operation);
 
   /// Gives the phis at the edge's end their values for `lanes`. `waiting` are those already there.
   void pass_along(const Edge& edge, const Ir& lanes, const std::optional<Ir>& waiting);
@@ -93,6 +106,8 @@ class GangValues {
 
   // gang_values.cpp
   [[nodiscard]] IrType element_type(const LaneShape& shape, int bits) const;
+  /// Leaves out the registers whose lanes are never on, so that LLVM need not compute them.
+  Ir without_idle_end(const Ir& vector);
   Home make_home(ValueId value, std::optional<NodeId> loop);
   Home home_in(const Ir& frame, const Slot& slot);
   Home home_of(ValueId value);
@@ -118,6 +133,7 @@ class GangValues {
   NodeId node_ = 0;
   Ir active_;
   std::unordered_map<ValueId, Held> defined_;
+  std::vector<ValueId> unpinned_;
   std::unordered_map<ValueId, Home> homes_;
   std::unordered_map<NodeId, IrWriter::Gap> loop_starts_;
   std::unordered_map<NodeId, IrWriter::Gap> node_ends_;

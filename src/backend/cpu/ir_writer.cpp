@@ -278,6 +278,16 @@ Cell IrWriter::variable(IrType type) {
   return cell;
 }
 
+Ir IrWriter::look_up(const std::vector<std::uint32_t>& table, const Ir& index) {
+  const auto [known, is_new] = tables_.try_emplace(table, fmt::format("@table{}", tables_.size()));
+  if (is_new) {
+    declarations_.insert(fmt::format("{} = private constant [{} x i32] [i32 {}]", known->second,
+                                     table.size(), fmt::join(table, ", i32 ")));
+  }
+  const Cell all{{IrType::pointer(), known->second}, IrType::integer(32), Memory::unchanging};
+  return load(element_of(all, index));
+}
+
 Cell IrWriter::scratch(int number, IrType type) {
   if (std::cmp_less_equal(scratch_.size(), number)) scratch_.resize(number + 1);
   if (!scratch_[number]) scratch_[number] = variable(IrType::integer(64, 32)).pointer;
@@ -305,6 +315,16 @@ Ir IrWriter::load(const Cell& cell) {
 void IrWriter::store(const Cell& cell, const Ir& value) {
   const Ir stored = as(value, cell.type);
   line(fmt::format("  store {}, {}{}", stored.typed(), cell.pointer.typed(), access_details(cell)));
+}
+
+void IrWriter::store_volatile(const Cell& cell, const Ir& value) {
+  line(fmt::format("  store volatile {}, {}{}", value.typed(), cell.pointer.typed(),
+                   access_details(cell)));
+}
+
+void IrWriter::store_blended(const Cell& cell, const Ir& mask, const Ir& value) {
+  // LLVM would make a masked store of a plain one, which some processors take far longer over.
+  store_volatile(cell, select(mask, value, load(cell)));
 }
 
 Ir IrWriter::gather(IrType type, const Ir& pointers) {

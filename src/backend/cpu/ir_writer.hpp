@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -114,6 +115,8 @@ class IrWriter {
   Ir assemble(const std::vector<Ir>& elements);
 
   // Memory.
+  /// `table[index]`, from a constant of the module.
+  Ir look_up(const std::vector<std::uint32_t>& table, const Ir& index);
   Cell variable(IrType type);
   /// One of a few buffers of 32 elements, for use within one operation.
   Cell scratch(int number, IrType type);
@@ -124,6 +127,10 @@ class IrWriter {
   Cell element_of(const Cell& vector, const Ir& index);
   Ir load(const Cell& cell);
   void store(const Cell& cell, const Ir& value);
+  /// One that LLVM must leave as it is.
+  void store_volatile(const Cell& cell, const Ir& value);
+  /// Puts the old elements back where `mask` is false, so no other thread may see the memory.
+  void store_blended(const Cell& cell, const Ir& mask, const Ir& value);
   /// With every lane on, so that LLVM needs no branches where the processor has no good gather.
   Ir gather(IrType type, const Ir& pointers);
   void scatter(const Ir& pointers, const Ir& values);
@@ -151,6 +158,7 @@ class IrWriter {
   bool block_is_open_ = false;
   std::uint64_t names_ = 0;
   std::set<std::string> declarations_;
+  std::map<std::vector<std::uint32_t>, std::string> tables_;
   std::set<std::string> own_functions_;
   std::vector<std::optional<Ir>> scratch_;
 };

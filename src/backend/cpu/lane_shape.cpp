@@ -227,17 +227,6 @@ bool never_wraps(const LaneShape& shape, int bits, const Gang& gang) {
   return shape.bound <= low_bits(bits - 1) || lane_bits(shape, bits, gang).has_value();
 }
 
-bool is_scattered(const host::Step& access, const LaneShape& address) {
-  if (address.is_varying()) return true;
-  const std::int64_t size = size_of(access.element_type());
-  const std::int64_t width = size * access.element_count();
-  // A load may take in the gaps between elements, if they are small.
-  const std::int64_t widest =
-      access.action == host::Action::load ? std::max(width, 4 * size) : width;
-  const std::int64_t stride = std::abs(std::max(address.stride, -widest - 1));
-  return stride != 0 && (stride < width || stride > widest || stride % size != 0);
-}
-
 bool widens(const ptx::Form& form) {
   if (form.opcode() != Opcode::cvt) return form.has(Modifier::wide);
   return is_integer(form.type()) && is_integer(form.second_type()) &&

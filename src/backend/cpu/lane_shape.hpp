@@ -59,9 +59,6 @@ struct LaneShape {
 [[nodiscard]] LaneShape shape_of_query(const host::Query& query, const host::Code& code,
                                        const Gang& gang);
 
-/// Whether an access must take its lanes' elements one by one.
-[[nodiscard]] bool is_scattered(const host::Step& access, const LaneShape& address);
-
 /// Whether the step sign- or zero-extends its first source, or both of its factors.
 [[nodiscard]] bool widens(const ptx::Form& form);
 

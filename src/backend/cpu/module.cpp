@@ -89,9 +89,9 @@ class Module final : public backend::Module {
 
 std::shared_ptr<backend::Module> load_module(const Program& program, const LoadOptions& options) {
   const int width = options.gang_width;
-  if (width != 0 && width != 8 && width != 16 && width != 32) {
+  if (width != 0 && width != 1 && width != 8 && width != 16 && width != 32) {
     fail(ErrorCode::invalid_argument, "a gang cannot have " + std::to_string(width) + " threads",
-         {.remedy = "Give 8, 16 or 32, or 0 to let the device choose."});
+         {.remedy = "Give 1, 8, 16 or 32, or 0 to let the device choose."});
   }
   return std::make_shared<Module>(program, options);
 }

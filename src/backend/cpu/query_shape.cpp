@@ -54,9 +54,7 @@ LaneShape shape_of_special(ptx::Special special, const Gang& gang) {
   return LaneShape::varying();
 }
 
-}  // namespace
-
-LaneShape shape_of_query(const host::Query& query, const host::Code& code, const Gang& gang) {
+LaneShape shape_in_gang(const host::Query& query, const host::Code& code, const Gang& gang) {
   using Kind = host::Query::Kind;
   switch (query.kind) {
     case Kind::special: return shape_of_special(query.special, gang);
@@ -70,6 +68,13 @@ LaneShape shape_of_query(const host::Query& query, const host::Code& code, const
                        (gang.block.count() + 2 * Bits{host::warp_size}) * code.frame_bytes};
     default: return LaneShape::uniform();
   }
+}
+
+}  // namespace
+
+LaneShape shape_of_query(const host::Query& query, const host::Code& code, const Gang& gang) {
+  const LaneShape shape = shape_in_gang(query, code, gang);
+  return gang.width > 1 || shape.is_uniform() ? shape : bounded_uniform(shape.bound);
 }
 
 }  // namespace heddle::cpu

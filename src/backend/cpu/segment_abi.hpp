@@ -56,6 +56,7 @@ struct Services {
   host::Bits (*clock)(Services*);
 
   std::uint32_t failed_step;
+  alignas(64) std::array<std::uint64_t, host::warp_size> addresses;  ///< of a gather or a scatter
   host::AtomicValues atomic;
   host::WarpExchange warp;
   host::WarpOperands operands;

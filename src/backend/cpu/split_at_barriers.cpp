@@ -57,6 +57,10 @@ class Splitter {
     return graph_.code->steps[graph_.blocks[block].end_step - 1];
   }
 
+  [[nodiscard]] bool is_pause(const FlowNode& node) const {
+    return node.rank > graph_.blocks.size();
+  }
+
   PointId point_at(Point::Kind kind, std::uint32_t block) {
     const auto [known, is_new] =
         points_.try_emplace({kind, block}, static_cast<PointId>(graph_.points.size()));
@@ -84,13 +88,13 @@ class Splitter {
     std::vector<FlowNode> flow = {{.rank = 0}, {.rank = UINT32_MAX}};
     blocks.resize(2);
     std::unordered_map<std::uint32_t, std::uint32_t> known;
-    const auto node_for = [&](std::uint32_t block) {
+    const auto node_for = [&](std::uint32_t block, bool pauses) {
       if (places_[block].exits) return exit;
       const auto [found, is_new] =
-          known.try_emplace(block, static_cast<std::uint32_t>(flow.size()));
+          known.try_emplace(2 * block + (pauses ? 1 : 0), static_cast<std::uint32_t>(flow.size()));
       if (!is_new) return found->second;
       blocks.emplace_back(block);
-      if (is_beyond(block, first)) {
+      if (pauses) {
         // After all else, so that lanes stop there together.
         flow.push_back({.rank = static_cast<std::uint32_t>(graph_.blocks.size()) + block + 1});
       } else {
@@ -99,14 +103,16 @@ class Splitter {
       }
       return found->second;
     };
-    const std::uint32_t first_node = node_for(first);
+    const std::uint32_t first_node = node_for(first, false);
     flow[entry].successors = {first_node};
     for (std::size_t id = 2; id < flow.size(); ++id) {
-      if (is_beyond(*blocks[id], first)) continue;
+      if (is_pause(flow[id])) continue;
       std::vector<std::uint32_t> successors;
       if (last_step(*blocks[id]).action != Action::barrier) {
-        for (const std::uint32_t block : graph_.blocks[*blocks[id]].successors)
-          successors.push_back(node_for(block));
+        for (const std::uint32_t block : graph_.blocks[*blocks[id]].successors) {
+          const bool ends_a_turn = places_[block].sweeps && block <= *blocks[id];
+          successors.push_back(node_for(block, ends_a_turn || is_beyond(block, first)));
+        }
       }
       if (last_step(*blocks[id]).action == Action::exit) successors = {exit};
       if (successors.size() == 2 && successors[0] == successors[1]) successors.pop_back();
@@ -125,13 +131,13 @@ class Splitter {
     return false;
   }
 
-  void set_ending(NodeId id, std::uint32_t first_block) {
+  void set_ending(NodeId id, bool pauses) {
     Node& node = graph_.nodes[id];
     if (node.loop && graph_.nodes[*node.loop].latch == id) {
       node.ending = Ending::latch;
       node.block = graph_.nodes[*node.loop].block;
       if (polls(*node.loop, id)) node.stop = Stop{point_at(Point::Kind::yield, *node.block)};
-    } else if (node.block && is_beyond(*node.block, first_block)) {
+    } else if (node.block && pauses) {
       node.ending = Ending::pause;
       const bool yields = places_[*node.block].yields;
       node.stop = Stop{point_at(yields ? Point::Kind::yield : Point::Kind::pause, *node.block)};
@@ -180,7 +186,7 @@ class Splitter {
         graph_.nodes[id_of[successor]].in.push_back(node.out.back());
         graph_.edges.push_back({id_of[own], id_of[successor], {}});
       }
-      set_ending(id_of[own], block);
+      set_ending(id_of[own], is_pause(flow[own]));
     }
     graph_.nodes.back().ending = Ending::exit;
     graph_.points[point].first_node = first;

@@ -6,10 +6,7 @@
 #include <set>
 
 #include "backend/cpu/compile.hpp"
-#include "backend/cpu/emit_llvm.hpp"
 #include "backend/cpu/kernel_text.hpp"
-#include "backend/cpu/llvm.hpp"
-#include "backend/cpu/random_kernel.hpp"
 #include "backend/host/lower.hpp"
 #include "support/nvidia_tools.hpp"
 
@@ -97,22 +94,6 @@ TEST(Lanes, OnlyWhatOutlivesADivergentRegionIsBlended) {
   for (const cpu::Node& node : plan.graph.nodes) {
     if (!node.loop) continue;
     for (const cpu::ValueId phi : node.phis) EXPECT_TRUE(plan.facts.shapes[phi].is_uniform());
-  }
-}
-
-TEST(Portability, TheIrCompilesForOtherProcessors) {
-  constexpr std::size_t machine_field = 18;  // of an ELF header
-  const std::vector<std::pair<cpu::Processor, unsigned char>> processors = {
-      {{"x86_64-linux-gnu", "x86-64", ""}, 62},
-      {{"x86_64-linux-gnu", "skylake-avx512", ""}, 62},
-      {{"aarch64-linux-gnu", "neoverse-n1", ""}, 183}};
-  for (std::uint32_t seed = 0; seed < 6; ++seed) {
-    const RandomKernel kernel = make_random_kernel(seed);
-    const host::Code code = lower_first_kernel(kernel.ptx);
-    const auto& [processor, machine] = processors[seed % processors.size()];
-    const std::string object = cpu::assemble(
-        emit_llvm(std::get<cpu::Plan>(cpu::make_plan(code, kernel.block, 0))), processor);
-    EXPECT_EQ(static_cast<unsigned char>(object.at(machine_field)), machine);
   }
 }
 

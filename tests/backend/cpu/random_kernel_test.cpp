@@ -112,7 +112,7 @@ void compare_with_the_interpreter(const Trials& trials) {
   std::uint32_t interpreted = 0;
   for (std::uint32_t seed = first; seed < first + count; ++seed) {
     const RandomKernel kernel = make_random_kernel(seed, trials.length);
-    const int width = std::array{0, 8, 16, 32}[seed % 4];
+    const int width = std::array{0, 8, 16, 32, 0, 8, 16, 32, 1}[seed % 9];
     SCOPED_TRACE(testing::Message()
                  << "seed " << seed << ", block " << kernel.block.x << "x" << kernel.block.y << "x"
                  << kernel.block.z << ", gang " << width);
