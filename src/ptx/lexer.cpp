@@ -153,10 +153,6 @@ void Lexer::fail_expecting(std::string_view what) const {
 
 Position Lexer::position() const { return {line_, static_cast<int>(offset_ - line_start_) + 1}; }
 
-char Lexer::char_at(std::size_t offset) const {
-  return offset < text_.size() ? text_[offset] : '\0';
-}
-
 void Lexer::start_line(std::size_t offset) {
   ++line_;
   line_start_ = offset;

@@ -60,7 +60,9 @@ class Lexer {
   void skip_plain_text();
   void start_line(std::size_t offset);
   [[nodiscard]] Position position() const;
-  [[nodiscard]] char char_at(std::size_t offset) const;
+  [[nodiscard]] char char_at(std::size_t offset) const {
+    return offset < text_.size() ? text_[offset] : '\0';
+  }
   [[nodiscard]] std::size_t end_of_word(std::size_t from, bool with_dots) const;
   [[nodiscard]] std::size_t end_of_number() const;
   [[nodiscard]] std::size_t end_of_string() const;

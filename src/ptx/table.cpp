@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -97,8 +99,8 @@ constexpr std::uint16_t widest = 256;
 
 void add_choices(std::string_view choices, ModifierGroup& group) {
   for (const std::string_view word : split(choices, '|')) {
-    const auto* set =
-        std::ranges::find_if(named_sets, [&](auto& row) { return row.first == word; });
+    const auto* set = std::ranges::find_if(
+        named_sets, [&](auto& row) { return row.first[0] == word[0] && row.first == word; });
     if (set != named_sets.end()) {
       add_choices(set->second, group);
     } else if (const auto type = type_named(word)) {
@@ -190,9 +192,15 @@ std::vector<Row> read_rows(std::initializer_list<RowText> texts) {
 
 template <class Enum, class Table, class Name = std::identity>
 std::optional<Enum> named(const Table& table, std::string_view name, Name name_of_entry = {}) {
-  const auto found = std::ranges::find(table, name, name_of_entry);
-  if (found == table.end()) return std::nullopt;
-  return static_cast<Enum>(found - table.begin());
+  // One for each enumeration, and never destroyed, like the rows.
+  static const auto* const index = [&] {
+    auto* made = new std::unordered_map<std::string_view, Enum>(table.size());
+    for (std::size_t i = 0; i < table.size(); ++i)
+      made->try_emplace(std::invoke(name_of_entry, table[i]), static_cast<Enum>(i));
+    return made;
+  }();
+  const auto found = index->find(name);
+  return found == index->end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace
@@ -318,6 +326,7 @@ std::string describe(Opcode opcode, const Row& row) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
+  pieces.reserve(1 + std::ranges::count(text, separator));
   while (!text.empty()) {
     const std::size_t end = std::min(text.find(separator), text.size());
     if (end > 0) pieces.push_back(text.substr(0, end));

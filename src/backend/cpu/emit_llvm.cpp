@@ -46,7 +46,8 @@ class StrandEmitter {
   /// Gives the strand's next point.
   Ir run() {
     for (NodeId id = graph_.points[point_].first_node; id <= exit(); ++id) emit_node(id);
-    Ir next = ir_.load(next_point_);
+    const std::optional<PointId> known = only_next_point();
+    Ir next = known ? IrWriter::i32(*known) : ir_.load(next_point_);
     ir_.store(field(offsetof(Strand, point), word), next);
     return next;
   }
@@ -55,6 +56,16 @@ class StrandEmitter {
   [[nodiscard]] NodeId exit() const { return graph_.points[point_].end_node - 1; }
   [[nodiscard]] static std::string label_of(NodeId id) { return fmt::format("node{}", id); }
   [[nodiscard]] const NodeLanes& facts(NodeId id) const { return plan_.facts.nodes[id]; }
+
+  /// Where all lanes go from this segment, if there is only one such place.
+  [[nodiscard]] std::optional<PointId> only_next_point() const {
+    std::set<PointId> places;
+    if (!graph_.nodes[exit()].in.empty()) places.insert(Verdict::exited);
+    for (NodeId id = graph_.points[point_].first_node; id < exit(); ++id) {
+      if (facts(id).may_stop) places.insert(graph_.nodes[id].stop->point);
+    }
+    return places.size() == 1 ? std::optional(*places.begin()) : std::nullopt;
+  }
 
   Cell field(std::size_t offset, IrType type) {
     return {ir_.offset(strand_, static_cast<std::int64_t>(offset)), type, Memory::frame};
@@ -252,25 +263,29 @@ void emit_segment(IrWriter& ir, const Plan& plan, PointId point, std::vector<Not
       "i32 @{}(ptr dereferenceable({}) %context, ptr dereferenceable({}) %arguments, ptr "
       "%services, ptr %strands, i32 %count)",
       segment_name(point), sizeof(host::BlockContext), plan.graph.code->argument_bytes + 1));
-  const Cell index = ir.variable(word);
+  const Ir strands{IrType::pointer(), "%strands"};
+  const Ir end =
+      ir.offset(strands, ir.binary("mul", ir.resize({word, "%count"}, 64), sizeof(Strand)));
+  const Cell place = ir.variable(IrType::pointer());
   // The strands agree on their next point if these two end up equal.
   const Cell bits_of_any = ir.variable(word);
   const Cell bits_of_all = ir.variable(word);
-  ir.store(index, IrWriter::i32(0));
+  ir.store(place, strands);
   ir.store(bits_of_any, IrWriter::i32(0));
   ir.store(bits_of_all, IrWriter::i32(-1));
 
   ir.place("strand");
-  const Ir strand = ir.offset({IrType::pointer(), "%strands"},
-                              ir.binary("mul", ir.resize(ir.load(index), 64), sizeof(Strand)));
+  const Ir strand = ir.load(place);
   const Ir next = StrandEmitter(ir, plan, point, strand, notes).run();
-  const Ir any = ir.binary("or", ir.load(bits_of_any), next);
-  const Ir all = ir.binary("and", ir.load(bits_of_all), next);
-  const Ir done = ir.binary("add", ir.load(index), 1);
-  ir.store(bits_of_any, any);
-  ir.store(bits_of_all, all);
-  ir.store(index, done);
-  ir.branch(ir.compare("ult", done, {word, "%count"}), "strand", "end");
+  Ir any = next;
+  Ir all = next;
+  if (!next.constant) {
+    ir.store(bits_of_any, any = ir.binary("or", ir.load(bits_of_any), next));
+    ir.store(bits_of_all, all = ir.binary("and", ir.load(bits_of_all), next));
+  }
+  const Ir following = ir.offset(strand, sizeof(Strand));
+  ir.store(place, following);
+  ir.branch(ir.compare("ne", following, end), "strand", "end");
 
   ir.place("end");
   ir.leave(ir.select(ir.compare("eq", any, all), any, IrWriter::i32(Verdict::scattered)));

@@ -12,9 +12,10 @@ namespace {
 
 using Kind = IrType::Kind;
 
+// Without "stackrealign", vectors that are spilled straddle cache lines.
 // A generic access may touch any of the three spaces below it.
 constexpr std::string_view metadata = R"(
-attributes #0 = { nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }
+attributes #0 = { nounwind "stackrealign" "min-legal-vector-width"="512" "prefer-vector-width"="512" }
 !0 = !{}
 !1 = !{!"branch_weights", i32 1, i32 2000}
 !2 = !{!"branch_weights", i32 2000, i32 1}

@@ -29,6 +29,41 @@ std::shared_ptr<void> own(Ref object, const llvm::Function<void(Ref)>& free) {
   return {object, free};
 }
 
+Ref make_machine(const Processor& processor) {
+  // The next level adds a second scheduling, which takes time and gains nothing here.
+  constexpr int level = 1;
+  constexpr int position_independent = 2;
+  constexpr int small_code_model = 3;
+  const llvm::Api& api = llvm::api();
+  Ref target = nullptr;
+  check_call("find its target", [&](char** message) {
+    return api.find_target(processor.triple.c_str(), &target, message);
+  });
+  return api.make_machine(target, processor.triple.c_str(), processor.name.c_str(),
+                          processor.features.c_str(), level, position_independent,
+                          small_code_model);
+}
+
+/// For one thread. The host's are used again, since a new one spends 2 ms on its tables.
+std::shared_ptr<void> machine_for(const Processor& processor) {
+  if (processor != host_processor()) return own(make_machine(processor), llvm::api().free_machine);
+  struct Idle {
+    ForkSafeMutex mutex;
+    std::vector<Ref> machines;
+  };
+  static auto* const idle = new Idle;  // never destroyed, like LLVM
+  const auto give_back = [](Ref machine) {
+    const std::scoped_lock lock(idle->mutex);
+    idle->machines.push_back(machine);
+  };
+  Ref machine = nullptr;
+  if (const std::scoped_lock lock(idle->mutex); !idle->machines.empty()) {
+    machine = idle->machines.back();
+    idle->machines.pop_back();
+  }
+  return {machine != nullptr ? machine : make_machine(processor), give_back};
+}
+
 }  // namespace
 
 void require_llvm() {
@@ -60,21 +95,11 @@ std::string assemble(std::string_view ir, const Processor& processor) {
   const char* passes =
       "function(sroa,early-cse<memssa>,simplifycfg,loop-mssa(licm),early-cse<memssa>,adce)";
 
-  constexpr int default_level = 2;
-  constexpr int position_independent = 2;
-  constexpr int small_code_model = 3;
   constexpr int return_status = 2;
   constexpr int object_file = 1;
 
   const llvm::Api& api = llvm::api();
-  Ref target = nullptr;
-  check_call("find its target", [&](char** message) {
-    return api.find_target(processor.triple.c_str(), &target, message);
-  });
-  const auto machine = own(api.make_machine(target, processor.triple.c_str(),
-                                            processor.name.c_str(), processor.features.c_str(),
-                                            default_level, position_independent, small_code_model),
-                           api.free_machine);
+  const std::shared_ptr<void> machine = machine_for(processor);
   const auto context = own(api.make_context(), api.free_context);
   Ref module = nullptr;  // the context owns it
   check_call("read the IR", [&](char** message) {

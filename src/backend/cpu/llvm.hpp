@@ -21,6 +21,8 @@ struct Processor {
   std::string triple;
   std::string name;
   std::string features;
+
+  bool operator==(const Processor&) const = default;
 };
 
 [[nodiscard]] const Processor& host_processor();

@@ -63,6 +63,7 @@ Code lower(const LinkedModule& module, std::string_view name) {
             .has_remote_addresses = module.has_remote_addresses(),
             .file = module.file(),
             .source_files = module.module().files};
+  code.steps.reserve(kernel.body.size() + kernel.body.size() / 4 + 16);
   CallGraph calls(module, kernel);
   KernelState state{module, std::move(calls), StepWriter(code)};
   StepWriter& out = state.out;
