@@ -7,6 +7,7 @@
 
 #include "backend/cpu/emit_arithmetic.hpp"
 #include "backend/cpu/emit_operation.hpp"
+#include "backend/host/processor.hpp"
 #include "ptx/table.hpp"
 
 namespace heddle::cpu {
@@ -37,7 +38,13 @@ Ir widened(IrWriter& ir, const Ir& packed, Type element, int index) {
   if (element == Type::tf32) return ir.as(ir.binary("and", packed, UINT32_MAX << 13), real);
   if (bits_of(element) == 16) {
     const Ir shifted = index == 0 ? packed : ir.binary("lshr", packed, 16);
-    return emit_widening(ir, ir.resize(shifted, 16), element);
+    const Ir bits = ir.resize(shifted, 16);
+    if (element != Type::f16 || !host::converts_halves()) return emit_widening(ir, bits, element);
+    const std::string halves = fmt::format("<{} x half>", real.lanes);
+    const Ir half =
+        ir.instruction(bits.type, fmt::format("bitcast {} to {}", bits.typed(), halves));
+    return ir.instruction(real,
+                          fmt::format("fpext {} {} to {}", halves, half.name, real.to_string()));
   }
   const Ir highest = ir.binary("shl", packed, 24 - 8 * index);
   return ir.cast("sitofp", ir.binary(element == Type::s8 ? "ashr" : "lshr", highest, 24), real);

@@ -40,6 +40,16 @@ int vector_register_count() {
   return 32;
 }
 
+bool converts_halves() {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("f16c");
+#elif defined(__aarch64__)
+  return true;
+#else
+  return false;
+#endif
+}
+
 void relax() {
 #if defined(__x86_64__)
   _mm_pause();

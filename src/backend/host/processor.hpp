@@ -13,6 +13,9 @@ namespace heddle::host {
 
 [[nodiscard]] int vector_register_count();
 
+/// Whether it has an instruction that widens f16 to f32.
+[[nodiscard]] bool converts_halves();
+
 /// One turn of a busy wait.
 void relax();
 
