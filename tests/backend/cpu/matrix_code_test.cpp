@@ -6,7 +6,11 @@
 #include <cmath>
 #include <random>
 
+#include "backend/cpu/compile.hpp"
+#include "backend/cpu/emit_llvm.hpp"
+#include "backend/cpu/llvm.hpp"
 #include "backend/cpu/running.hpp"
+#include "backend/host/lower.hpp"
 #include "backend/host/matrix_operation.hpp"
 #include "heddle/error.hpp"
 #include "support/every_form.hpp"
@@ -193,6 +197,23 @@ TEST(MatrixCode, LoadsWhatTheInterpreterLoads) {
     const std::string address = form.space() == ptx::Space::shared ? "[tile]" : "[%data+64]";
     trial.output(form, fragment, ++count % 3 == 0 ? address : address + ", %r5");
   });
+}
+
+TEST(MatrixCode, CompilesForOtherProcessors) {
+  const Program program = kernel_with(R"(
+      ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%r1, %r2}, [%t];
+      mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r3, %r4}, {%r1, %r2}, {%t}, {%t, %i};
+      mma.sync.aligned.m8n8k16.row.col.satfinite.s32.s8.u8.s32 {%r1, %r2}, {%r3}, {%r4}, {%t, %i};
+      mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 {%f0, %f1, %f2, %f3}, {%r1, %r2}, {%r3},
+          {%f0, %f0, %f0, %f0};
+      st.global.v4.f32 [%data], {%f0, %f1, %f2, %f3};)");
+  const host::Code code = lower(host::LinkedModule(program.ptx(), program.file()), "k");
+  const std::string ir = emit_llvm(std::get<cpu::Plan>(cpu::make_plan(code, {32}, 0)));
+  for (const cpu::Processor& processor : {cpu::Processor{"x86_64-linux-gnu", "x86-64", ""},
+                                          cpu::Processor{"x86_64-linux-gnu", "skylake-avx512", ""},
+                                          cpu::Processor{"aarch64-linux-gnu", "neoverse-n1", ""}}) {
+    EXPECT_NE(cpu::assemble(ir, processor).find("multiply.16.8.8.bf16"), std::string::npos);
+  }
 }
 
 class MatrixSteps : public OnBothPaths {};
