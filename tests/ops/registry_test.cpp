@@ -153,7 +153,8 @@ TEST_P(Registry, AGeneralKernelServesEverySizeAndALambdaIsKnownByWhatItDoes) {
     sums.insert(identity(ops::find("sum"), {{"x", x}, {"axis", 1}, {"out", allocate({f32, {n}})}}));
     gemms.insert(identity(ops::find("gemm"), {{"a", x}, {"b", x}, {"c", allocate({f32, {n, n}})}}));
   }
-  EXPECT_EQ(relus.size() + sums.size() + gemms.size(), 3);
+  EXPECT_EQ(relus.size() + sums.size(), 2);
+  EXPECT_LE(gemms.size(), on_gpu() ? 2 : 1);  // a GPU takes its tile from the number of waves
 
   const AnyView x = allocate({f32, {5}});
   const auto of = [&](auto function) {
