@@ -17,17 +17,17 @@ constexpr std::string_view start = R"(.version 7.0
 .address_size 64
 .visible .entry random(.param .u64 input, .param .u64 marks, .param .u64 output, .param .u32 n) {{
 .reg .b32 %r<6>, %u<2>, %t<4>, %v<{0}>, %s, %n, %step, %hash;
-.reg .b32 %x, %y, %z, %lane, %linear, %id, %all, %column, %row;
+.reg .b32 %x, %y, %z, %lane, %linear, %id, %all, %column, %row, %width, %height, %line;
 .reg .b64 %d<3>, %a<3>, %w<{0}>, %in, %marks, %out;
 .reg .b16 %h;
 .reg .f32 %f<2>;
-.reg .pred %p<3>, %q;
+.reg .pred %p<3>, %c<{0}>, %q;
 ld.param.u64 %in, [input]; ld.param.u64 %marks, [marks]; ld.param.u64 %out, [output];
 ld.param.u32 %n, [n]; rem.u32 %step, %n, 33; add.u32 %step, %step, 1; mov.u32 %u1, %n;
 mov.u32 %x, %tid.x; mov.u32 %y, %tid.y; mov.u32 %z, %tid.z; mov.u32 %lane, %laneid;
-mov.u32 %t0, %ntid.x; mov.u32 %t1, %ntid.y; mov.u32 %t2, %ctaid.x; mov.u32 %t3, %ctaid.y;
-mad.lo.u32 %linear, %z, %t1, %y; mad.lo.u32 %linear, %linear, %t0, %x;
-mad.lo.u32 %column, %t2, %t0, %x; mad.lo.u32 %row, %t3, %t1, %y;
+mov.u32 %width, %ntid.x; mov.u32 %height, %ntid.y; mov.u32 %t2, %ctaid.x; mov.u32 %t3, %ctaid.y;
+mad.lo.u32 %line, %z, %height, %y; mad.lo.u32 %linear, %line, %width, %x;
+mad.lo.u32 %column, %t2, %width, %x; mad.lo.u32 %row, %t3, %height, %y;
 mov.u32 %t0, %nctaid.x; mov.u32 %t1, %nctaid.y; mov.u32 %u0, %ctaid.z; mov.u32 %all, %nctaid.z;
 mad.lo.u32 %u0, %u0, %t1, %t3; mad.lo.u32 %u0, %u0, %t0, %t2; mad.lo.u32 %id, %u0, {1}, %linear;
 mul.lo.u32 %all, %all, %t0; mul.lo.u32 %all, %all, %t1; mul.lo.u32 %all, %all, {1};

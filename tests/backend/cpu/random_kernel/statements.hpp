@@ -51,6 +51,12 @@ void barrier(Writer& out);
 void exchange_through_shared(Writer& out);
 void warp_step(Writer& out);
 
+// known_values.cpp
+
+void branch_on_thread(Writer& out);
+/// All threads of the block that have not exited must come to this.
+void exchange_by_pattern(Writer& out);
+
 // control.cpp
 
 void branch_on(Writer& out, std::string_view predicate, const std::function<void()>& then,
