@@ -25,6 +25,7 @@ class Refusal : public std::runtime_error {
 };
 
 thread_local EntryCall own_call;
+thread_local std::uint64_t own_call_count = 0;
 thread_local bool is_in_callback = false;
 std::atomic<int> running_callbacks = 0;
 
@@ -71,11 +72,14 @@ void refuse_unsupported(std::string_view what) {
 
 const EntryCall& current_call() { return own_call; }
 
+std::uint64_t call_count() { return own_call_count; }
+
 Result run_call(const EntryCall& call, Result (*body)(const void*), const void* state) noexcept {
   try {
     try {
       if (is_in_callback) refuse(Result::not_permitted, "a callback may not call the driver");
       own_call = call;
+      ++own_call_count;
       const std::scoped_lock lock(driver_mutex());
       return body(state);
     } catch (const std::exception&) {

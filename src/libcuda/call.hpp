@@ -3,7 +3,6 @@
 // The C boundary. One lock guards all of the library's state; a call lets go of it only to wait.
 
 #include <string_view>
-#include <vector>
 
 #include "libcuda/types.hpp"
 
@@ -34,12 +33,13 @@ void offer(T* pointer, const Value& value) {
 
 struct EntryCall {
   const char* symbol = "";
-  const void* caller = nullptr;         ///< an address in its code
   bool has_per_thread_default = false;  ///< of what the null stream means
 };
 
 /// Of this thread.
 [[nodiscard]] const EntryCall& current_call();
+/// How many this thread has made, with the current one.
+[[nodiscard]] std::uint64_t call_count();
 
 /// Runs `body(state)` under the lock, and turns whatever it throws into a result.
 Result run_call(const EntryCall& call, Result (*body)(const void*), const void* state) noexcept;
