@@ -69,7 +69,7 @@ void refuse_call() { refuse_unsupported(""); }
 #define HEDDLE_ENTRY(name, suffix, version, function, count)                                   \
   extern "C" Result name##suffix(HEDDLE_EACH_##count(HEDDLE_PARAMETER, function)) noexcept {   \
     constexpr bool per_thread = is_per_thread(#suffix);                                        \
-    return enter({#name #suffix, per_thread},                     \
+    return enter({#name #suffix, per_thread},                                                  \
                  function HEDDLE_AFTER_COMMA(HEDDLE_EACH_##count(HEDDLE_ARGUMENT, function))); \
   }
 #define HEDDLE_REFUSED(name, suffix, version) \

@@ -16,6 +16,8 @@
 namespace heddle::libcuda {
 namespace {
 
+constexpr int newest_major_version = 9;
+
 /// The answers that a program has asked for with its options.
 class Answers {
  public:
@@ -110,8 +112,9 @@ Program program_in_file(const char* path) {
 }
 
 std::string describe(const Error& error) {
-  const std::string place = error.location().to_string();
-  return fmt::format("{}: error: {}{}{}", place.empty() ? unnamed_file : place, error.cause(),
+  const Location& place = error.location();
+  return fmt::format("{}{}; error: {}{}{}", place.file.empty() ? unnamed_file : place.file,
+                     place.line > 0 ? fmt::format(", line {}", place.line) : "", error.cause(),
                      error.remedy().empty() ? "" : ". ", error.remedy());
 }
 
@@ -128,13 +131,20 @@ LoadedImage load_image(const Program& program, const JitOptions& options) {
   }
   if (program.ptx().find(".version") == std::string::npos) {
     answers.fail(Result::invalid_image,
-                 fmt::format("{}: error: this is not PTX: it has no '.version'", program.file()));
+                 fmt::format("{}; error: this is not PTX: it has no '.version'", program.file()));
   }
   try {
-    const ptx::Target target = ptx::outline(program.ptx(), program.file()).target;
+    const ptx::Outline outline = ptx::outline(program.ptx(), program.file());
+    const ptx::Target target = outline.target;
+    // A newer minor version only adds instructions, and each of those is refused by itself.
+    if (outline.version.major > newest_major_version) {
+      answers.fail(
+          Result::unsupported_ptx_version,
+          fmt::format("{}; error: PTX {} is too new", program.file(), outline.version.to_string()));
+    }
     if (!runs_on(target, architecture)) {
       answers.fail(Result::invalid_ptx,
-                   fmt::format("{0}: error: the PTX is for {1}, and the device is sm_{2}. Make it "
+                   fmt::format("{0}; error: the PTX is for {1}, and the device is sm_{2}. Make it "
                                "for sm_{2}, or give 'heddle exec' --arch sm_{3}.",
                                program.file(), target.to_string(), architecture, target.number));
     }

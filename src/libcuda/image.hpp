@@ -33,7 +33,7 @@ struct LoadedImage {
 /// Writes the logs and the time that the options ask for.
 [[nodiscard]] LoadedImage load_image(const Program& program, const JitOptions& options);
 
-/// As a compiler would put it.
+/// In the form of NVIDIA's log, from which programs take the line.
 [[nodiscard]] std::string describe(const Error& error);
 
 }  // namespace heddle::libcuda

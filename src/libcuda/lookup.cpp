@@ -59,7 +59,9 @@ void look_up_or_fail(const char* name, void** function, int version, std::uint64
 
 Result refuse_export_table(const void** table, const Uuid* /*id*/) {
   if (is_cuda_runtime_asking()) {
-    say_once("this program uses the CUDA runtime library (cudart), which is not supported: only calls of the driver API (cu*) work here");
+    say_once(
+        "this program uses the CUDA runtime library (cudart), which is not supported: only calls "
+        "of the driver API (cu*) work here");
   }
   offer(table, nullptr);
   return Result::not_supported;

@@ -66,10 +66,11 @@ Allocation take_back(Address start) {
 }
 
 void create_pool(PoolHandle* handle, const PoolProperties* properties) {
-  const Kind kind = kind_at(at(properties).location, properties->type);
-  if (properties->handle_types != 0) refuse_unsupported("for other processes");
+  const PoolProperties& given = at(properties);
+  const Kind kind = kind_at(given.location, given.type);
+  if (given.handle_types != 0) refuse_unsupported("for other processes");
   PoolHandle& made = at(handle);
-  const std::size_t limit = properties->most_bytes == 0 ? SIZE_MAX : properties->most_bytes;
+  const std::size_t limit = given.most_bytes == 0 ? SIZE_MAX : given.most_bytes;
   made = handle_of(*objects().make<Pool>(kind, limit));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/fork.hpp"
 #include "base/overloaded.hpp"
 #include "libcuda/api.hpp"
 #include "libcuda/capture.hpp"
@@ -26,8 +27,9 @@ Stream::Stream(std::shared_ptr<Context> owner, unsigned stream_flags)
       queue_(std::dynamic_pointer_cast<host::WatchedQueue>(driver().backend().make_queue())) {
   if (!queue_) refuse(Result::unknown, "the device's queues cannot be watched");
   // The context outlives the queue's work: it waits for that as it closes.
-  queue_->watch([own = context.get()](const std::exception_ptr& failure) {
-    own->note_failure(report_failure(failure));
+  queue_->watch([own = context.get(), depth = fork_depth()](const std::exception_ptr& failure) {
+    // The child of a fork drops all work, which is no failure of the program's.
+    if (fork_depth() == depth) own->note_failure(report_failure(failure));
   });
 }
 

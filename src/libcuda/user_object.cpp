@@ -4,6 +4,7 @@
 #include <climits>
 #include <thread>
 
+#include "base/fork.hpp"
 #include "libcuda/api.hpp"
 #include "libcuda/graph.hpp"
 
@@ -18,6 +19,7 @@ class Payload {
 
   /// The last owner may hold any lock, so the program's function gets a thread of its own.
   ~Payload() {
+    if (fork_depth() != fork_depth_) return;
     const auto destroy = [data = data_, function = destroy_] {
       const InCallback inside;
       function(data);
@@ -32,6 +34,7 @@ class Payload {
  private:
   void* data_;
   HostFunction destroy_;
+  int fork_depth_ = fork_depth();
 };
 
 /// The program's own references. Graphs hold the payload.
