@@ -1,22 +1,35 @@
-// The fake driver's devices and contexts. Handles are pointers in the real one, and pass as these
-// integers do. Only the versions that Heddle should use exist, so that asking for another one
+// Only the versions that the `cuda` back end should use exist, so that asking for another one
 // fails.
 
-#include <cstdio>
+#include <dlfcn.h>
 
-#include "fake_driver/books.hpp"
+#include <cstdlib>
+#include <filesystem>
+#include <mutex>
+#include <tuple>
+
+#include "fake_driver/state.hpp"
 
 using namespace heddle::fake;
 
 namespace {
 
-std::size_t used_bytes() {
-  std::size_t used = 0;
-  for (const auto& [handle, object] : state.objects) {
-    if (object.device == current_device() && object.kind == Kind::memory)
-      used += object.bytes.size();
-  }
-  return used;
+using Word = std::uint64_t;
+using Function = int(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
+
+constexpr int not_found = 500;
+constexpr int not_ready = 600;
+
+State& state = *new State;  // never destroyed, for static destructors' sake
+std::mutex mutex;
+
+void* open_library() {
+  Dl_info own{};
+  dladdr(&mutex, &own);
+  const auto top = std::filesystem::canonical(own.dli_fname).parent_path().parent_path();
+  setenv("HEDDLE_DRIVER_DEVICE", "cpu", 1);
+  setenv("HEDDLE_DRIVER_ARCH", "sm_90", 1);
+  return dlopen((top / HEDDLE_DRIVER_FOLDER / "libcuda.so.1").c_str(), RTLD_NOW);
 }
 
 }  // namespace
@@ -24,107 +37,45 @@ std::size_t used_bytes() {
 extern "C" {
 
 State* fake_state() { return &state; }
-std::vector<Handle>* fake_context_stack() { return &context_stack; }
 
-int cuInit(unsigned flags) {
-  return call(__func__, [&] {
-    require(flags == 0, "flags for cuInit");
-    state.is_initialised = true;
-  });
-}
-
-int cuDriverGetVersion(int* version) {
-  return call(__func__, [&] { *version = state.version; });
-}
-
-int cuDeviceGetCount(int* count) {
-  return call(__func__, [&] { *count = state.device_count; });
-}
-
-int cuDeviceGet(int* device, int ordinal) {
-  return call(__func__, [&] {
-    require(ordinal >= 0 && ordinal < state.device_count, "no such device");
-    *device = ordinal;
-  });
-}
-
-int cuDeviceGetName(char* name, int room, int device) {
-  return call(__func__, [&] { std::snprintf(name, room, "Fake GPU %d", device); });
-}
-
-int cuDeviceGetAttribute(int* value, int attribute, int device) {
-  // Each differs from the others, so that a mix-up shows.
-  const std::map<int, int> values = {
-      {1, 1024},       {2, 1000},  {3, 900},     {4, 64},   {5, 2147483647},
-      {6, 65535},      {7, 65000}, {97, 101376}, {16, 108}, {75, state.compute_capability_major},
-      {76, 6 + device}};
-  return call(__func__, [&] {
-    require(values.contains(attribute), "an unknown device attribute");
-    *value = values.at(attribute);
-  });
-}
-
-int cuDevicePrimaryCtxRetain(Handle* context, int device) {
-  return call(__func__, [&] {
-    ++state.retains[device];
-    *context = first_context + device;
-  });
-}
-
-#ifndef FAKE_OLD_DRIVER
-int cuDevicePrimaryCtxRelease_v2(int device) {
-  return call(__func__, [&] {
-    require(state.retains[device] > 0, "a release of a context that is not retained");
-    require(!state.is_hung, "a reset that would wait for ever");
-    --state.retains[device];
-  });
-}
-
-int cuMemAlloc_v2(Handle* address, std::size_t bytes) {
-  return call_in_context(__func__, [&] {
-    require(bytes > 0, "an allocation of nothing");
-    if (bytes > state.memory_bytes - used_bytes()) throw Failure{2};
-    *address = create({.kind = Kind::memory, .bytes = std::vector(bytes, std::byte{0xCD})});
-  });
-}
-#else
-// The forms that came before, which must not be taken for those above.
-int cuDevicePrimaryCtxRelease(int /*device*/) { return 999; }
-int cuMemAlloc(unsigned* /*address*/, unsigned /*bytes*/) { return 999; }
-#endif
-
-int cuCtxPushCurrent_v2(Handle context) {
-  return call(__func__, [&] { context_stack.push_back(context); });
-}
-
-int cuCtxPopCurrent_v2(Handle* context) {
-  return call(__func__, [&] {
-    current_device();
-    *context = context_stack.back();
-    context_stack.pop_back();
-  });
-}
-
-int cuDeviceCanAccessPeer(int* can, int device, int peer) {
-  return call(__func__, [&] { *can = state.has_peer_access && device != peer ? 1 : 0; });
-}
-
-int cuCtxEnablePeerAccess(Handle peer, unsigned flags) {
-  return call_in_context(__func__, [&] {
-    require(flags == 0 && state.has_peer_access, "peer access that cannot be had");
-    if (!state.peers.emplace(current_device(), peer - first_context).second) throw Failure{704};
-  });
-}
-
-int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
-  return call_in_context(__func__, [&] {
-    *total = state.memory_bytes;
-    *free = state.memory_bytes - used_bytes();
-  });
-}
-
-int cuMemFree_v2(Handle address) {
-  return call_in_context(__func__, [&] { destroy(address, Kind::memory); });
+int fake_pass_on(const char* symbol, const Arguments& arguments) {
+  static void* const library = open_library();
+  if (library == nullptr) std::abort();
+  const int result = std::apply(reinterpret_cast<Function*>(dlsym(library, symbol)), arguments);
+  const std::scoped_lock lock(mutex);
+  if (result != 0 && result != not_found && result != not_ready)
+    state.refusals.push_back(std::string(symbol) + " " + std::to_string(result));
+  return result;
 }
 
 }  // extern "C"
+
+namespace {
+
+int call(const char* symbol, Arguments arguments) {
+  std::unique_lock lock(mutex);
+  ++state.calls[symbol];
+  if (state.every_result != 0) return state.every_result;
+  if (state.results.contains(symbol)) return state.results[symbol];
+  const auto replacement = state.replacements[symbol];
+  lock.unlock();
+  const int result = replacement ? replacement(arguments) : fake_pass_on(symbol, arguments);
+  lock.lock();
+  if (result == 0) ++state.successes[symbol];
+  return result;
+}
+
+}  // namespace
+
+#ifdef FAKE_OLD_DRIVER
+// It has the forms that came before, which must not be taken for these.
+#define cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxRelease
+#define cuMemAlloc_v2 cuMemAlloc
+#endif
+
+#define HEDDLE_CUDA_FUNCTION(name, suffix, parameters)                                        \
+  extern "C" int name##suffix(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, \
+                              Word i, Word j, Word k, Word l) {                               \
+    return call(#name #suffix, {a, b, c, d, e, f, g, h, i, j, k, l});                         \
+  }
+#include "backend/cuda/api.def"

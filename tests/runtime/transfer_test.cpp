@@ -11,7 +11,7 @@
 namespace heddle::test {
 namespace {
 
-INSTANTIATE_TEST_SUITE_P(, Transfers, ::testing::ValuesIn(every_device_and_a_fake_gpu()),
+INSTANTIATE_TEST_SUITE_P(, Transfers, ::testing::ValuesIn(every_device_once()),
                          ::testing::PrintToStringParamName());
 
 template <std::size_t size>

@@ -1,26 +1,17 @@
 #pragma once
 
-#include <filesystem>
 #include <numeric>
 
 #include "support/devices.hpp"
-#include "support/process.hpp"
-#include "support/scoped_variable.hpp"
 
 namespace heddle::test {
 
-/// Tests that launch no kernel of their own, and so run on the fake driver too. That does its work
-/// as late as it may, which shows any memory that is reused too early.
+/// Tests that launch no kernel of their own, and so need no run on the interpreter.
 class Transfers : public OnEveryDevice {};
 
-inline std::vector<TestDevice> every_device_and_a_fake_gpu() {
+inline std::vector<TestDevice> every_device_once() {
   std::vector<TestDevice> devices = every_device();
   std::erase_if(devices, [](const TestDevice& each) { return each.options.interpret; });
-  const std::filesystem::path fake = program_folder() / "libfake_cuda.so";
-  if (std::filesystem::exists(fake)) {  // the GPU kit has none
-    const ScopedVariable driver("HEDDLE_CUDA_DRIVER", fake);
-    devices.push_back({"fake_gpu", Device::named("cuda")});
-  }
   return devices;
 }
 

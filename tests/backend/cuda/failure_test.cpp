@@ -1,5 +1,7 @@
 // Drivers that are missing, old or failing.
 
+#include <cstring>
+
 #include "backend/cuda/fake_gpu.hpp"
 #include "support/suite.hpp"
 
@@ -36,7 +38,7 @@ TEST_F(FakeGpu, ExplainsWhyTheDriverDidNotStart) {
   gpu.results["cuInit"] = 12345;
   HEDDLE_EXPECT_ERROR(Device::named("cuda"), device_unavailable, "(CUDA error 12345)");
   gpu.results.clear();
-  gpu.device_count = 0;
+  answer("cuDeviceGetCount", 0);
   HEDDLE_EXPECT_ERROR(Device::named("cuda"), device_unavailable, "CUDA_VISIBLE_DEVICES");
   EXPECT_EQ(Device::best().info().id, "cpu");
 }
@@ -48,6 +50,7 @@ TEST_F(FakeGpu, NvidiasStubHasEverySymbolAndIsRecognised) {
 }
 
 TEST_F(FakeGpu, PtxThatIsTooNewNamesTheDriverThatItNeeds) {
+  answer("cuDriverGetVersion", 12040);
   gpu.results["cuModuleLoadDataEx"] = 222;
   HEDDLE_EXPECT_ERROR(load_scale(Device::best()), library_unavailable,
                       "scale.ptx: ", "PTX 9.0 needs NVIDIA driver r580 (CUDA 13.0)",
@@ -55,18 +58,21 @@ TEST_F(FakeGpu, PtxThatIsTooNewNamesTheDriverThatItNeeds) {
 }
 
 TEST_F(FakeGpu, InvalidPtxQuotesTheLinesThatTheLogNames) {
-  gpu.results["cuModuleLoadDataEx"] = 218;
-  gpu.compiler_log =
-      "ptxas application ptx input, line 5; error   : Not a name of any known instruction\n"
-      "ptxas application ptx input, line 6; error   : Another\n"
+  const char* log =
+      "ptxas application ptx input, line 6; error   : Not a name of any known instruction\n"
+      "ptxas application ptx input, line 7; error   : Another\n"
       "ptxas application ptx input, line 99; fatal   : Past the end\n";
-  HEDDLE_EXPECT_ERROR(
-      load_scale(Device::best()), invalid_ptx,
-      "scale.ptx:5: ", "Not a name of any known instruction",
-      "Past the end\n    5 |   frobnicate.sync.b32 %r1;   // as it was written\n    6 |   ret;");
+  gpu.replacements["cuModuleLoadDataEx"] = [&](fake::Arguments& arguments) {
+    std::strcpy(at<char*>(arguments[4]), log);
+    return 218;
+  };
+  HEDDLE_EXPECT_ERROR(load_scale(Device::best()), invalid_ptx,
+                      "scale.ptx:6: ", "Not a name of any known instruction",
+                      "Past the end\n    6 |   ret;   // as it was written\n    7 | }");
 }
 
 TEST_F(FakeGpu, PtxForAnotherGpuSaysSo) {
+  answer("cuDeviceGetAttribute", {{75, 8}, {76, 6}});
   gpu.results["cuModuleLoadDataEx"] = 209;
   const Program program(".version 8.0\n.target sm_90a\n.address_size 64\n");
   HEDDLE_EXPECT_ERROR(Device::best().load(program), unsupported,
@@ -77,8 +83,9 @@ TEST_F(FakeGpu, AStickyErrorComesFromEveryLaterCall) {
   const Stream stream(Device::best());
   const Scale scale = load_scale(stream.device());
   const Buffer<float> data(stream.device(), 1);
-  gpu.kernel_fault = 700;
   stream.launch(scale, cover(1), true, data, 1);
+  may_leak = true;
+  gpu.every_result = 700;
   HEDDLE_EXPECT_ERROR(stream.download(data), illegal_address, "illegal address", "start a new one");
   HEDDLE_EXPECT_ERROR(stream.launch(scale, cover(1), true, data, 1), illegal_address, "unusable");
   HEDDLE_EXPECT_ERROR(Buffer<float>(stream.device(), 1), illegal_address, "unusable");
@@ -94,7 +101,7 @@ TEST_F(FakeGpu, ARefusedLaunchLeavesTheStreamUsable) {
   gpu.results.clear();
   stream.launch(scale, cover(1), true, nullptr, 1);
   stream.synchronize();
-  EXPECT_EQ(gpu.clock, 1.5);
+  EXPECT_EQ(gpu.successes["cuLaunchKernel"], 1);
 }
 
 TEST_F(FakeGpu, HandlesAreDestroyedQuietlyWhileTheDriverShutsDown) {
@@ -102,6 +109,7 @@ TEST_F(FakeGpu, HandlesAreDestroyedQuietlyWhileTheDriverShutsDown) {
   const Buffer<float> data(stream.device(), 1);
   stream.launch(load_scale(stream.device()), cover(1), true, data, 1);
   const Event event = stream.record();
+  may_leak = true;
   gpu.every_result = 4;
   HEDDLE_EXPECT_ERROR(event.synchronize(), device_unavailable, "shutting down");
 }

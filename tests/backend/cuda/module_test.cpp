@@ -4,27 +4,54 @@
 
 #include "backend/cuda/fake_gpu.hpp"
 #include "backend/cuda/strided_copy.hpp"
+#include "heddle/cuda_program.hpp"
 #include "support/nvidia_tools.hpp"
 
 namespace heddle::test {
 namespace {
 
 TEST_F(FakeGpu, TakesACubinAndElseThePtx) {
-  for (const char* cubin : {"a cubin", "a cubin for another GPU"}) {
-    static_cast<void>(Device::best().load(Program(ptx, "scale.ptx", {.cubin = cubin})));
-  }
-  EXPECT_EQ(gpu.loaded_texts,
-            (std::vector<std::string>{"a cubin", "a cubin for another GPU", ptx}));
+  // An instruction that Heddle does not know reaches the driver too.
+  const std::string text = std::string(ptx) + ".entry other() { frobnicate.sync.b32 %r1; }";
+  std::vector<std::string> images;
+  gpu.replacements["cuModuleLoadDataEx"] = [&](fake::Arguments& arguments) {
+    if (images.emplace_back(&at<char>(arguments[1])) == "a cubin for another GPU") return 209;
+    return call_driver("cuModuleLoadData", arguments[0], ptx);
+  };
+  for (const char* cubin : {"a cubin", "a cubin for another GPU"})
+    static_cast<void>(Device::best().load(Program(text, "scale.ptx", {.cubin = cubin})));
+  EXPECT_EQ(images, (std::vector<std::string>{"a cubin", "a cubin for another GPU", text}));
+}
+
+TEST_F(FakeGpu, GetsACubinOrPtxByItsDriversVersion) {
+  HEDDLE_NEEDS_NVRTC();
+  const ScopedVariable no_cache("HEDDLE_CACHE_MIB", "0");
+  const CudaProgram program = compile_cuda("__global__ void k() {}");
+  std::vector<std::string> images;
+  watch("cuModuleLoadDataEx",
+        [&](auto& arguments) { images.emplace_back(&at<char>(arguments[1])); });
+
+  (void)Device::named("cuda").load(program);
+  ASSERT_EQ(images.size(), 2U);
+  EXPECT_TRUE(images.front().starts_with("\177ELF"));
+  expected_refusals = {"cuModuleLoadDataEx 209"};
+
+  answer("cuDriverGetVersion", 11080);
+  (void)Device::named("cuda").load(program);
+  ASSERT_EQ(images.size(), 3U);
+  EXPECT_NE(images.back().find("\n.version 7.8\n"), std::string::npos);
 }
 
 TEST_F(FakeGpu, LeavesTheAddressSizeToTheDriver) {
   const Program program(".version 7.0\n.target sm_75\n.entry k() { ret; }");
-  EXPECT_EQ(Device::best().load(program).kernel("k").name(), "k");
+  gpu.results["cuModuleLoadDataEx"] = 218;
+  HEDDLE_EXPECT_ERROR(Device::best().load(program), invalid_ptx, "the driver refused the PTX");
   HEDDLE_EXPECT_ERROR(Device::named("cpu").load(program), unsupported, ".address_size 64");
 }
 
 TEST_F(FakeGpu, OptsInToLargeSharedMemoryOnlyWhereItIsNeeded) {
-  gpu.kernel_shared_bytes = 1000;
+  answer("cuFuncGetAttribute", {{1, 1000}, {2, 200}, {3, 300}, {4, 40}});
+  answer("cuDeviceGetAttribute", {{97, 101'376}});
   const Stream stream(Device::best());
   const Scale scale = load_scale(stream.device());
   const KernelAttributes attributes = scale.attributes();
@@ -37,28 +64,27 @@ TEST_F(FakeGpu, OptsInToLargeSharedMemoryOnlyWhereItIsNeeded) {
   for (const std::size_t bytes : {48'153, 100'376})
     stream.launch(scale, cover(1).with_shared_bytes(bytes), true, nullptr, 1);
   EXPECT_EQ(gpu.calls["cuFuncSetAttribute"], 1);
-  EXPECT_EQ(load_scale(stream.device()).occupancy({32}, 60'000).blocks_per_processor, 1U);
+  EXPECT_EQ(load_scale(stream.device()).occupancy({32}, 60'000).blocks_per_processor, 3U);
 }
 
 TEST_F(FakeGpu, ACooperativeGridIsBoundedByTheOccupancy) {
+  answer("cuOccupancyMaxActiveBlocksPerMultiprocessor", 3);
   const Stream stream(Device::best());
   const Scale scale = load_scale(stream.device());
-  EXPECT_EQ(scale.occupancy({16, 32}).resident_blocks, 3U * 108);
-  stream.launch(scale, {.grid = {324}, .block = {512}, .cooperative = true}, true, nullptr, 1);
+  EXPECT_EQ(scale.occupancy({16, 32}).resident_blocks, 3U * 32);
+  stream.launch(scale, {.grid = {96}, .block = {512}, .cooperative = true}, true, nullptr, 1);
   HEDDLE_EXPECT_ERROR(
-      stream.launch(scale, {.grid = {325}, .block = {512}, .cooperative = true}, true, nullptr, 1),
-      invalid_launch, "at most 324");
-  ASSERT_EQ(gpu.launches.size(), 1U);
-  EXPECT_TRUE(gpu.launches[0].cooperative);
+      stream.launch(scale, {.grid = {97}, .block = {512}, .cooperative = true}, true, nullptr, 1),
+      invalid_launch, "at most 96");
+  EXPECT_EQ(gpu.calls["cuLaunchCooperativeKernel"], 1);
 }
 
 TEST_F(FakeGpu, AVariableKeepsItsModule) {
-  gpu.variables = {{"table", 12}};
   const Stream stream(Device::best());
   stream.fill(stream.device().load(Program(ptx)).global<int>("table"), 1);
-  EXPECT_EQ(gpu.count(fake::Kind::module), 1U);
+  EXPECT_EQ(modules(), 1);
   stream.synchronize();
-  EXPECT_EQ(gpu.count(fake::Kind::module), 0U);
+  EXPECT_EQ(modules(), 0);
   const Module module = stream.device().load(Program(ptx));
   EXPECT_EQ(module.global<int>("table").size(), 3U);
   HEDDLE_EXPECT_ERROR(module.global<int>("chair"), not_found,
@@ -67,8 +93,7 @@ TEST_F(FakeGpu, AVariableKeepsItsModule) {
 
 TEST_F(FakeGpu, AFailedAssertionHasItsOwnCode) {
   const Stream stream(Device::best());
-  gpu.kernel_fault = 710;
-  stream.launch(load_scale(stream.device()), cover(1), true, nullptr, 1);
+  gpu.results["cuStreamSynchronize"] = 710;
   HEDDLE_EXPECT_ERROR(stream.synchronize(), assertion, "assertion failed");
 }
 

@@ -8,12 +8,12 @@
 namespace heddle::test {
 namespace {
 
-using fake::Kind;
 using namespace std::chrono_literals;
 
 TEST_F(FakeGpu, CopiesBetweenGpusWithOrWithoutDirectAccess) {
+  add_second_gpu();
   for (const bool has_access : {false, true}) {
-    gpu.has_peer_access = has_access;
+    answer("cuDeviceCanAccessPeer", has_access ? 1 : 0);
     const Stream first(Device::named("cuda:0"));
     const Stream second(Device::named("cuda:1"));
     const View source = first.upload(std::vector{1, 2, 3, 4, 5, 6}).reshape({2, 3});
@@ -23,13 +23,12 @@ TEST_F(FakeGpu, CopiesBetweenGpusWithOrWithoutDirectAccess) {
     second.copy(pulled.transpose().slice(1, 2), source.slice(0, 1));
     EXPECT_EQ(second.download(pulled), (std::vector{1, 4, 2, 5, 3, 6}));
     EXPECT_EQ(first.download(source), (std::vector{4, 5, 6, 4, 5, 6}));
-    EXPECT_EQ(gpu.peers.contains({1, 0}), has_access);
+    EXPECT_EQ(gpu.calls["cuCtxEnablePeerAccess"], has_access ? 1 : 0);
     HEDDLE_EXPECT_ERROR(second.copy(source.transpose(), pulled), invalid_argument,
                         "on cuda:0 that is not contiguous");
     HEDDLE_EXPECT_ERROR(second.copy(source, source), invalid_argument, "is on cuda:0");
     HEDDLE_EXPECT_ERROR(second.fill(source, 0), invalid_argument, "is on cuda:0");
   }
-  EXPECT_EQ(gpu.calls["cuCtxEnablePeerAccess"], 1);
 }
 
 TEST_F(FakeGpu, TheCpuIsNoPeerButItsStreamsWaitForAGpu) {
@@ -60,7 +59,7 @@ TEST_F(FakeGpu, TransfersTakeOneCallEachAndNoWait) {
 }
 
 TEST_F(FakeGpu, UploadsPinABoundedAmount) {
-  gpu.memory_bytes = std::size_t{1} << 30;
+  keep_up(false);
   const Stream stream(Device::best());
   const std::vector<char> host(std::size_t{4} << 20);
   const Buffer<char> buffer(stream.device(), host.size());
@@ -68,22 +67,25 @@ TEST_F(FakeGpu, UploadsPinABoundedAmount) {
   EXPECT_EQ(gpu.calls["cuMemHostAlloc"], 16);
   stream.synchronize();
   stream.device().trim();
-  EXPECT_EQ(gpu.count(Kind::pinned), 0U);
+  EXPECT_EQ(pinned_buffers(), 0);
 }
 
 TEST_F(FakeGpu, ThePoolIsBoundedAndGivesWayToOtherAllocations) {
+  constexpr std::size_t memory_bytes = 1 << 20;
+  limit_memory(memory_bytes);
   const Stream stream(Device::best());
   for (std::size_t kibibytes = 1; kibibytes < 200; ++kibibytes) {
     static_cast<void>(stream.allocate<char>(kibibytes << 10));
     stream.synchronize();
   }
-  const std::size_t kept = gpu.memory_bytes - stream.device().memory().free_bytes;
+  const std::size_t kept = memory_bytes - stream.device().memory().free_bytes;
   EXPECT_GT(kept, 0U);
-  EXPECT_LE(kept, gpu.memory_bytes / 4);
-  EXPECT_EQ(stream.allocate<char>(gpu.memory_bytes - 1).size(), gpu.memory_bytes - 1);
+  EXPECT_LE(kept, memory_bytes / 4);
+  EXPECT_EQ(stream.allocate<char>(memory_bytes - 1).size(), memory_bytes - 1);
 }
 
 TEST_F(FakeGpu, AnOverdueKernelsPooledMemoryIsNotReusedWhenItsStreamGoes) {
+  keep_up(false);
   const Device device = Device::best();
   std::uint64_t address = 0;
   {
@@ -94,7 +96,7 @@ TEST_F(FakeGpu, AnOverdueKernelsPooledMemoryIsNotReusedWhenItsStreamGoes) {
     HEDDLE_EXPECT_ERROR(stream.synchronize(0s), time_limit, "time limit");
   }
   EXPECT_NE(Stream(device).allocate<float>(1).address(), address);
-  gpu.keeps_up = true;
+  keep_up(true);
 }
 
 TEST_F(FakeGpu, AReplayIsOneCallUnlessTheCaptureWasSpoilt) {
@@ -107,25 +109,29 @@ TEST_F(FakeGpu, AReplayIsOneCallUnlessTheCaptureWasSpoilt) {
   const auto launch_twice = [&] {
     const Graph graph(stream.device(), record);
     gpu.calls.clear();
-    gpu.clock = 0;
     for (int i = 0; i < 2; ++i) stream.launch(graph);
   };
   for (const bool is_spoilt : {false, true}) {
-    gpu.spoils_captures = is_spoilt;
+    if (is_spoilt) {
+      gpu.replacements["cuStreamEndCapture"] = [&](fake::Arguments& arguments) {
+        call_driver("cuStreamEndCapture", arguments[0], 0);
+        return 901;
+      };
+    }
     launch_twice();
     stream.synchronize();
-    EXPECT_EQ(gpu.clock, 6 * 1.5);
     EXPECT_EQ(gpu.calls["cuGraphLaunch"], is_spoilt ? 0 : 2);
     EXPECT_EQ(gpu.calls["cuLaunchKernel"], is_spoilt ? 6 : 0);
   }
-  gpu.spoils_captures = false;
+  gpu.replacements.clear();
   gpu.results["cuLaunchKernel"] = 701;
   HEDDLE_EXPECT_ERROR(Graph(stream.device(), record), invalid_launch, "kernel 'scale'");
 }
 
 TEST_F(FakeGpu, AdoptsOtherCodesObjectsAndLeavesThemToIt) {
+  add_second_gpu();
   const Device device = Device::named("cuda:1");
-  context_stack = {reinterpret_cast<std::uint64_t>(device.native_handle())};
+  ASSERT_EQ(call_driver("cuCtxPushCurrent_v2", device.native_handle()), 0);
   void* theirs = nullptr;
   std::uint64_t address = 0;
   ASSERT_EQ(call_driver("cuStreamCreate", &theirs, 1U), 0);
@@ -133,23 +139,26 @@ TEST_F(FakeGpu, AdoptsOtherCodesObjectsAndLeavesThemToIt) {
 
   std::optional memory = View<int>::adopt(device, address, 2);
   Stream::adopt(device, theirs).fill(*memory, 0x01010101);
-  EXPECT_EQ(gpu.objects.at(address).bytes, std::vector(8, std::byte{1}));
+  std::uint64_t filled = 0;
+  ASSERT_EQ(call_driver("cuMemcpyDtoH_v2", &filled, address, sizeof filled), 0);
+  EXPECT_EQ(filled, 0x0101010101010101U);
   HEDDLE_EXPECT_ERROR(Stream::adopt(Device::named("cuda:0"), theirs), invalid_argument,
                       "primary context of cuda:0");
   HEDDLE_EXPECT_ERROR(Stream::adopt(device, reinterpret_cast<void*>(2)), invalid_argument,
                       "per-thread");
   HEDDLE_EXPECT_ERROR(View<int>::adopt(device, address, 3), invalid_argument,
                       "cannot reach 12 bytes");
-  EXPECT_TRUE(
-      gpu.functions.contains(reinterpret_cast<std::uint64_t>(load_scale(device).native_handle())));
+  expected_refusals = {"cuPointerGetAttribute 1"};
+  EXPECT_EQ(call_driver("cuFuncLoad", load_scale(device).native_handle()), 0);
 
   EXPECT_EQ(call_driver("cuStreamDestroy_v2", theirs), 0);
   memory.reset();
   EXPECT_EQ(call_driver("cuMemFree_v2", address), 0);
-  context_stack.clear();
+  call_driver("cuCtxSetCurrent", 0);
 }
 
 TEST_F(FakeGpu, MemoryCannotBeBorrowedTwice) {
+  expected_refusals = {"cuMemHostRegister_v2 712"};
   std::vector<int> own(10);
   const auto first = HostBuffer<int>::borrow(Device::best(), own);
   HEDDLE_EXPECT_ERROR(HostBuffer<int>::borrow(Device::best(), std::span(own).last(2)),
