@@ -25,6 +25,10 @@ add_executable(bench_check check_cost.cpp)
 target_link_libraries(bench_check PRIVATE heddle)
 heddle_strict(bench_check)
 
+add_executable(bench_driver driver_launch.cpp)
+target_link_libraries(bench_driver PRIVATE heddle heddle_driver)
+heddle_strict(bench_driver)
+
 add_subdirectory(library)
 
 if(OpenCL_FOUND AND HEDDLE_OPENCL_HPP_DIR)
