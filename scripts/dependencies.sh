@@ -102,7 +102,7 @@ require_venv() {
     cat - "$requirements" | sha256sum)
   venv=$cache/venv-${key:0:16}
   [[ ! -e $venv/complete ]] || return 0
-  say "installing NumPy, pytest, ruff and mypy with pip in $venv"
+  say "installing NumPy, pytest, ruff, mypy and NVIDIA's cuda.core with pip in $venv"
   python3 -m venv --clear "$venv"
   "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements" >&2
   touch "$venv/complete"
