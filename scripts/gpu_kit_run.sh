@@ -82,6 +82,10 @@ if [[ $("$kit/bin/heddle" devices --json) != *"\"id\":\"$device\""* ]]; then
   write "" "**No GPU was found as $device, so nothing was tested.** The list above says why."
   exit 3
 fi
+if [[ $device == cuda* && $("$kit/bin/heddle" devices --json) == *'(no GPU)'* ]]; then
+  write "" "**$device is Heddle's own driver library and no GPU, so nothing was tested.**"
+  exit 3
+fi
 
 step "Demo" "$kit/bin/heddle" demo --device "$device"
 # Tuning starts afresh, and leaves nothing that would change what the tests run.

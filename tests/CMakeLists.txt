@@ -35,12 +35,13 @@ function(heddle_python_test folder)
   add_test(NAME ${folder} COMMAND ${HEDDLE_PYTHON} -B -m pytest
     ${CMAKE_CURRENT_SOURCE_DIR}/${folder} --junitxml=${results}/${folder}.xml)
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT
-    "HEDDLE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HEDDLE_FOUND_NVCC=${HEDDLE_NVCC}")
+    "HEDDLE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HEDDLE_FOUND_NVCC=${HEDDLE_NVCC};HEDDLE_CUDA_INCLUDE_DIR=${HEDDLE_CUDA_INCLUDE_DIR}")
 endfunction()
 
 heddle_python_test(cli)
 heddle_python_test(bench)
 heddle_python_test(layering)
+heddle_python_test(libcuda)
 heddle_python_test(triton)
 heddle_test(base)
 heddle_test(ptx)
@@ -64,6 +65,34 @@ heddle_test(conformance)
 # Its cases and kernels are read when it runs.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/conformance ${PROJECT_BINARY_DIR}/conformance SYMBOLIC)
 
+# Runs the cases of a folder's program again, under `heddle exec` with the options that follow.
+function(heddle_test_on_driver name folder filter)
+  string(REPLACE "/" "_" program test_${folder})
+  string(REPLACE "/" "_" report ${name})
+  add_test(NAME ${name} COMMAND heddle_command exec ${ARGN} -- $<TARGET_FILE:${program}>
+    --gtest_filter=${filter} --gtest_output=xml:${results}/${report}.xml)
+  # The slow suites would only run the same kernels on `cpu` again.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT HEDDLE_TEST_FULL=0
+    FAIL_REGULAR_EXPRESSION "PASSED  \\] 0 tests")
+endfunction()
+
+# The `cuda` back end, on top of the driver library. `check` compiles nothing, and finds a missing
+# wait as a race, so it takes all but the cases that give a GPU too much to interpret.
+set(large_dsl Dsl.EveryScenarioPasses)
+set(large_ops Elementwise.AnOutputBeyond* GemmTest.IsRightAtEveryShape* GemmTest.MultipliesBatches*
+  Pool.FollowsPyTorch* Reduce.ALongSum* Reduce.TheStd* Reduce.GivesTheSameBits* *.TakesMoreRows*)
+foreach(folder dsl ops conformance)
+  set(large "${large_${folder}}")
+  list(TRANSFORM large APPEND /cuda_0)
+  list(JOIN large : large)
+  if(large)
+    heddle_test_on_driver(${folder}/on_driver_cpu ${folder} ${large} --device cpu --arch sm_80)
+  endif()
+  heddle_test_on_driver(${folder}/on_driver_check ${folder} */cuda_0-${large}
+    --device check --arch sm_90)
+endforeach()
+heddle_test_on_driver(runtime/on_driver_cpu runtime */cuda_0 --device cpu --arch sm_90)
+
 add_executable(ptx_coverage coverage/coverage.cpp)
 target_link_libraries(ptx_coverage PRIVATE test_support)
 heddle_strict(ptx_coverage)
@@ -82,8 +111,6 @@ heddle_strict(fake_peers)
 
 add_subdirectory(fake_driver)
 add_dependencies(test_base fake_cuda)
-add_dependencies(test_nvrtc fake_cuda)
-add_dependencies(test_runtime fake_cuda)
 add_dependencies(test_backend_cuda fake_cuda fake_cuda_old)
 find_file(HEDDLE_CUDA_STUB stubs/libcuda.so HINTS ${HEDDLE_CUDA_INCLUDE_DIR}/..
   PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})
@@ -93,4 +120,9 @@ if(HEDDLE_CUDA_INCLUDE_DIR)
   target_include_directories(fake_peers SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
   target_include_directories(test_backend_cuda SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
   target_include_directories(test_nvrtc SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
+  # Without the header, the tests of tests/libcuda in Python say what is skipped.
+  heddle_test(libcuda/api)
+  target_include_directories(test_libcuda_api SYSTEM PRIVATE ${HEDDLE_CUDA_INCLUDE_DIR})
+  target_link_libraries(test_libcuda_api PRIVATE heddle_driver)
+  heddle_test_on_driver(libcuda/api/on_check libcuda/api * --device check)
 endif()
