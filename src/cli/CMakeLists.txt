@@ -7,6 +7,7 @@ set_target_properties(heddle_command PROPERTIES OUTPUT_NAME heddle)
 target_include_directories(heddle_command PRIVATE ..)
 target_link_libraries(heddle_command PRIVATE
   heddle heddle_scenarios fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+add_dependencies(heddle_command heddle_driver)  # for `exec`
 heddle_strict(heddle_command)
 if(PROJECT_IS_TOP_LEVEL)
   install(TARGETS heddle_command RUNTIME DESTINATION bin)

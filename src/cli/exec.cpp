@@ -35,7 +35,7 @@ fs::path driver_folder() {
   if (!fs::exists(folder / "libcuda.so.1")) {
     fail(ErrorCode::library_unavailable,
          fmt::format("the driver library is not in {}", folder.string()),
-         {.remedy = "Build the target heddle_driver, or install Heddle again."});
+         {.remedy = "Build or install Heddle again."});
   }
   if (folder.string().find_first_of(":;") != std::string::npos) {
     fail(ErrorCode::library_unavailable,

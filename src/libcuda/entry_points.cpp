@@ -47,6 +47,7 @@ void refuse_call() { refuse_unsupported(""); }
 }  // namespace
 
 // A C function cannot be a template, so its parameters are spelt out by their number.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 // clang-format off
 #define HEDDLE_EACH_0(each, f)
 #define HEDDLE_EACH_1(each, f) each(f, 0)
@@ -77,6 +78,7 @@ void refuse_call() { refuse_unsupported(""); }
 #include "libcuda/entry_points.def"
 #undef HEDDLE_ENTRY
 #undef HEDDLE_REFUSED
+// NOLINTEND(bugprone-macro-parentheses)
 
 std::span<const EntryPoint> entry_points() {
 #define HEDDLE_REFUSED(name, suffix, version)                         \
