@@ -88,9 +88,7 @@ foreach(folder dsl ops conformance)
   if(large)
     heddle_test_on_driver(${folder}/on_driver_cpu ${folder} ${large} --device cpu --arch sm_80)
   endif()
-  # That one case takes a GPU to have more multiprocessors than the library shows.
-  heddle_test_on_driver(${folder}/on_driver_check ${folder}
-    */cuda_0-${large}:Registry.AGeneralKernelServesEverySize*
+  heddle_test_on_driver(${folder}/on_driver_check ${folder} */cuda_0-${large}
     --device check --arch sm_90)
 endforeach()
 heddle_test_on_driver(runtime/on_driver_cpu runtime */cuda_0 --device cpu --arch sm_90)
