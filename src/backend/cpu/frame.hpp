@@ -22,6 +22,7 @@ struct Slot {
   std::uint32_t deviants = 0;
   std::uint32_t corrections = 0;
 
+  bool operator==(const Slot&) const = default;
   [[nodiscard]] int bytes() const { return (bits + 7) / 8; }
   [[nodiscard]] bool takes_room() const {
     return shape.kind != LaneShape::Kind::undefined && !shape.constant;

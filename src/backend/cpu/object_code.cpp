@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <type_traits>
+#include <unordered_map>
 #include <utility>
 
 #include "backend/cpu/machine_code.hpp"
@@ -48,10 +49,42 @@ struct Reader {
   }
 };
 
-template <class Kernel, class Archive>
-void visit_fields(Kernel& kernel, Archive& archive) {
+/// Most slots are the same at many points, and would make up half of an entry.
+struct SharedSlots {
+  std::vector<Slot> distinct;
+  std::vector<std::vector<std::uint32_t>> by_point;
+};
+
+SharedSlots share_slots(const FrameLayout& frame) {
+  SharedSlots shared;
+  std::unordered_map<host::Register, std::uint32_t> latest;
+  for (const std::vector<Slot>& slots : frame.slots) {
+    std::vector<std::uint32_t>& own = shared.by_point.emplace_back(slots.size());
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      const auto [known, is_new] = latest.try_emplace(slots[i].reg);
+      if (is_new || shared.distinct[known->second] != slots[i]) {
+        known->second = static_cast<std::uint32_t>(shared.distinct.size());
+        shared.distinct.push_back(slots[i]);
+      }
+      own[i] = known->second;
+    }
+  }
+  return shared;
+}
+
+void spread_slots(const SharedSlots& shared, FrameLayout& frame) {
+  for (const std::vector<std::uint32_t>& own : shared.by_point) {
+    std::vector<Slot>& slots = frame.slots.emplace_back();
+    slots.reserve(own.size());
+    for (const std::uint32_t index : own) slots.push_back(shared.distinct.at(index));
+  }
+}
+
+template <class Kernel, class Slots, class Archive>
+void visit_fields(Kernel& kernel, Slots& slots, Archive& archive) {
+  archive.field(slots.distinct);
+  archive.field(slots.by_point);
   archive.field(kernel.gang);
-  archive.field(kernel.frame.slots);
   archive.field(kernel.frame.bytes);
   archive.field(kernel.points);
   archive.field(kernel.may_fork);
@@ -62,7 +95,8 @@ void visit_fields(Kernel& kernel, Archive& archive) {
 
 std::string pack(const CompiledKernel& kernel, const std::vector<std::string>& objects) {
   Writer writer;
-  visit_fields(kernel, writer);
+  const SharedSlots slots = share_slots(kernel.frame);
+  visit_fields(kernel, slots, writer);
   for (const std::string& object : objects) {
     writer.field(object.size());
     writer.bytes += object;
@@ -73,7 +107,9 @@ std::string pack(const CompiledKernel& kernel, const std::vector<std::string>& o
 CompiledKernel link(std::string_view packed) {
   Reader reader{packed};
   CompiledKernel kernel;
-  visit_fields(kernel, reader);
+  SharedSlots slots;
+  visit_fields(kernel, slots, reader);
+  spread_slots(slots, kernel.frame);
   std::vector<std::string_view> objects;
   while (!reader.rest.empty()) {
     std::size_t size = 0;
