@@ -49,7 +49,7 @@ std::vector<Module> deal_segments(const Graph& graph, std::size_t threads) {
     modules.back().weight += weight;
     std::ranges::push_heap(modules, std::greater(), &Module::weight);
   }
-  std::ranges::stable_sort(modules, std::greater(), &Module::weight);
+  std::ranges::sort(modules, std::greater(), &Module::weight);
   return modules;
 }
 
