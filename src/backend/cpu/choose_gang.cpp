@@ -183,4 +183,21 @@ int choose_unrolling_depth(const Graph& graph, const LaneFacts& facts, const Kno
   return 0;
 }
 
+bool gains_by_rows(const Graph& graph, const LaneFacts& facts, Dim3 block) {
+  if (graph.points.size() > 1 || block.x == block.count()) return false;
+  const auto stands_in_the_way = [&](const Operation& operation) {
+    const host::Step& step = *operation.step;
+    if (step.action == Action::query)
+      return step.query.kind == host::Query::Kind::window_base &&
+             step.query.window == host::Window::shared;
+    if (step.window == host::Window::shared || step.polls() || step.is_ordered()) return true;
+    if (is_load_or_store(operation))
+      return is_scattered(operation, facts.shapes[operation.sources[0]]);
+    return step.action != Action::compute;
+  };
+  return std::ranges::none_of(graph.nodes, [&](const Node& node) {
+    return node.loop || std::ranges::any_of(node.operations, stands_in_the_way);
+  });
+}
+
 }  // namespace heddle::cpu

@@ -14,4 +14,8 @@ namespace heddle::cpu {
 [[nodiscard]] int choose_unrolling_depth(const Graph& graph, const LaneFacts& facts,
                                          const KnownLanes& known, const Gang& gang);
 
+/// Whether the blocks are tiles whose threads have nothing to do with one another, and read and
+/// write along the tile's rows. Memory is faster over a long row than over many short ones.
+[[nodiscard]] bool gains_by_rows(const Graph& graph, const LaneFacts& facts, Dim3 block);
+
 }  // namespace heddle::cpu

@@ -105,6 +105,7 @@ std::string compile(const KernelSource& source, Dim3 block, host::Reach reach) {
   Assembly assembly = assemble_segments(plan, host::thread_count());
 
   CompiledKernel kernel{.gang = plan.gang, .frame = plan.frame, .notes = std::move(assembly.notes)};
+  kernel.goes_by_rows = plan.goes_by_rows;
   kernel.points.reserve(graph.points.size());
   for (const Point& point : graph.points)
     kernel.points.push_back({point.kind, graph.blocks[point.block].first_step, point.turn});
@@ -176,8 +177,9 @@ std::variant<Plan, Obstacle> make_plan(const host::Code& code, Dim3 block, int w
   FrameLayout frame = lay_out_frames(*graph, facts, gang);
   KnownLanes known = threads.in_gangs(*graph, facts, gang);
   const int unrolling_depth = choose_unrolling_depth(*graph, facts, known, gang);
+  const bool by_rows = gains_by_rows(*graph, facts, block);
   return Plan{std::move(*graph), gang,  std::move(facts), std::move(frame),
-              unrolling_depth,   reach, std::move(known)};
+              unrolling_depth,   reach, std::move(known), by_rows};
 }
 
 std::shared_ptr<host::Executable> prepare_kernel(const KernelSource& source, Dim3 block,

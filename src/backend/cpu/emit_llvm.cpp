@@ -24,7 +24,7 @@ const IrType word = IrType::integer(32);
 /// waits at its node, and the gang goes to the earliest node whose set is not empty.
 class StrandEmitter {
  public:
-  StrandEmitter(IrWriter& ir, const Plan& plan, PointId point, const Ir& strand,
+  StrandEmitter(IrWriter& ir, const Plan& plan, PointId point, const Ir& strand, const Ir& gang,
                 std::vector<Note>* notes)
       : ir_(ir),
         plan_(plan),
@@ -34,7 +34,7 @@ class StrandEmitter {
         start_(ir.leave_gap()),
         frame_(ir.load(field(offsetof(Strand, frame), IrType::pointer()))),
         values_(ir, plan, point, frame_, start_),
-        out_{ir, plan, values_, ir.load(field(offsetof(Strand, gang), word)), notes},
+        out_{ir, plan, values_, gang, notes},
         entering_(plan.facts.points[point].is_full
                       ? values_.lane_set(plan.gang.all_lanes())
                       : ir.load(field(offsetof(Strand, lanes), values_.set_type()))),
@@ -44,7 +44,8 @@ class StrandEmitter {
         next_point_(starting_as(IrWriter::i32(Verdict::exited))) {}
 
   /// Gives the strand's next point.
-  Ir run() {
+  Ir run(const std::optional<Ir>& block_x) {
+    out_.block_x = block_x;
     for (NodeId id = graph_.points[point_].first_node; id <= exit(); ++id) emit_node(id);
     const std::optional<PointId> known = only_next_point();
     Ir next = known ? IrWriter::i32(*known) : ir_.load(next_point_);
@@ -258,6 +259,27 @@ class StrandEmitter {
   std::map<NodeId, Cell> waiting_;
 };
 
+/// Calls `body` with the x of each block that runs at once.
+Ir for_each_block(IrWriter& ir, const Ir& first, const std::function<Ir(const Ir&)>& body) {
+  const Ir context{IrType::pointer(), "%context"};
+  const Ir count = ir.load(
+      {ir.offset(context, offsetof(host::BlockContext, blocks_at_once)), word, Memory::unchanging});
+  const Ir end = ir.binary("add", first, count);
+  const Cell next = ir.variable(word);
+  ir.store(next, first);
+  ir.place("block");
+  const Ir x = ir.load(next);
+  // So that a failure names its block.
+  ir.store_volatile(
+      {ir.offset(context, offsetof(host::BlockContext, block_index)), word, Memory::frame}, x);
+  Ir result = body(x);
+  const Ir following = ir.binary("add", x, 1);
+  ir.store(next, following);
+  ir.branch(ir.compare("ne", following, end), "block", "row");
+  ir.place("row");
+  return result;
+}
+
 void emit_segment(IrWriter& ir, const Plan& plan, PointId point, std::vector<Note>* notes) {
   ir.begin_function(fmt::format(
       "i32 @{}(ptr dereferenceable({}) %context, ptr dereferenceable({}) %arguments, ptr "
@@ -274,9 +296,20 @@ void emit_segment(IrWriter& ir, const Plan& plan, PointId point, std::vector<Not
   ir.store(bits_of_any, IrWriter::i32(0));
   ir.store(bits_of_all, IrWriter::i32(-1));
 
+  std::optional<Ir> first_block;
+  if (plan.goes_by_rows) {
+    first_block = ir.load(
+        {ir.offset({IrType::pointer(), "%context"}, offsetof(host::BlockContext, block_index)),
+         word, Memory::frame});
+  }
+
   ir.place("strand");
   const Ir strand = ir.load(place);
-  const Ir next = StrandEmitter(ir, plan, point, strand, notes).run();
+  const Ir gang = ir.load({ir.offset(strand, offsetof(Strand, gang)), word, Memory::frame});
+  const auto run = [&](const std::optional<Ir>& block_x) {
+    return StrandEmitter(ir, plan, point, strand, gang, notes).run(block_x);
+  };
+  const Ir next = first_block ? for_each_block(ir, *first_block, run) : run(std::nullopt);
   Ir any = next;
   Ir all = next;
   if (!next.constant) {

@@ -36,6 +36,7 @@ struct Emission {
   Ir services{IrType::pointer(), "%services"};
 
   WidenedFactors factors{};
+  std::optional<Ir> block_x{};  ///< where the plan goes by rows
 };
 
 void emit_operation(Emission& out, const Operation& operation);

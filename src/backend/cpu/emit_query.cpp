@@ -55,6 +55,7 @@ struct QueryEmitter {
     const int axis = static_cast<int>(special) % 3;
     const std::size_t component = axis * sizeof(std::uint32_t);
     if (special <= tid_z) return thread_index(axis, place);
+    if (special == ctaid_x && out.block_x) return *out.block_x;
     if (special <= ctaid_z)
       return out.context(offsetof(BlockContext, block_index) + component, word);
     if (special <= nctaid_z) return out.context(offsetof(BlockContext, grid) + component, word);

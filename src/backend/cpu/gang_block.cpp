@@ -79,6 +79,11 @@ class GangBlock final : public host::Block, Services {
     return point >= Verdict::stopped ? outcome_of(point) : resume();
   }
 
+  [[nodiscard]] std::uint32_t most_blocks_at_once() const override {
+    constexpr std::uint32_t in_a_row = 32;  // a few rows of that many still fit the first cache
+    return kernel_.goes_by_rows ? in_a_row : 1;
+  }
+
   Outcome resume() override {
     if (interpreting_) return interpreter_->run();
     for (int patience = patience_with_barriers; !is_stopped();) {

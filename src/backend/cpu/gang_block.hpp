@@ -21,6 +21,7 @@ struct CompiledKernel {
   FrameLayout frame;
   std::vector<CompiledPoint> points;
   bool may_fork = false;
+  bool goes_by_rows = false;  ///< as in `Plan`
   std::vector<Note> notes;
   std::shared_ptr<const void> machine_code;  ///< keeps the segments callable
 };

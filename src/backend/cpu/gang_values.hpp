@@ -25,6 +25,8 @@ struct Plan {
   int unrolling_depth = 0;
   host::Reach reach = host::Reach::arena;
   KnownLanes known;
+  /// Each gang runs in several neighbouring blocks before the next gang does.
+  bool goes_by_rows = false;
   Streams streams = find_streams(*graph.code);
   std::vector<std::uint32_t> last_uses = find_last_uses(graph);
 };

@@ -88,6 +88,7 @@ void visit_fields(Kernel& kernel, Slots& slots, Archive& archive) {
   archive.field(kernel.frame.bytes);
   archive.field(kernel.points);
   archive.field(kernel.may_fork);
+  archive.field(kernel.goes_by_rows);
   archive.field(kernel.notes);
 }
 

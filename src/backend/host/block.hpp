@@ -72,6 +72,7 @@ struct BlockContext {
   std::uint32_t first_cluster_thread = 0;
   ClusterBarrier* cluster_barrier = nullptr;
   PeerBases peer_bases{};
+  std::uint32_t blocks_at_once = 1;  ///< `Block::start` runs so many, which follow one another in x
 
   void set_window(Window window, std::uint64_t data, std::uint64_t size);
   /// The generic address, or one that faults if the kernel may not touch it.
@@ -131,6 +132,7 @@ class Block {
 
   /// Runs the block at `context().block_index` from its beginning.
   virtual Outcome start() = 0;
+  [[nodiscard]] virtual std::uint32_t most_blocks_at_once() const { return 1; }
   /// Goes on after `Outcome::yielded`.
   virtual Outcome resume() = 0;
   [[nodiscard]] virtual Whereabouts whereabouts() const = 0;

@@ -15,8 +15,9 @@ std::uint64_t next_launch_number() {
   return launches.fetch_add(1, std::memory_order_relaxed) + 1;
 }
 
-void advance(Dim3& index, Dim3 grid) {
-  if (++index.x < grid.x) return;
+void advance(Dim3& index, std::uint32_t count, Dim3 grid) {
+  index.x += count;
+  if (index.x < grid.x) return;
   index.x = 0;
   if (++index.y < grid.y) return;
   index.y = 0;
@@ -83,8 +84,11 @@ void GridRun::run_blocks(Share& share) {
         share.current->context().grid_workspace = workspace_ ? workspace_->address() : 0;
       }
       share.current->context().block_index = share.next_index;
-      advance(share.next_index, grid_);
-      --share.claimed;
+      const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(
+          {share.current->most_blocks_at_once(), grid_.x - share.next_index.x, share.claimed}));
+      share.current->context().blocks_at_once = count;
+      advance(share.next_index, count, grid_);
+      share.claimed -= count;
       share.outcome = share.current->start();
       resume_next = true;
     } else if (!share.yielded.empty()) {
