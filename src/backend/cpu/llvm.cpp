@@ -29,19 +29,35 @@ std::shared_ptr<void> own(Ref object, const llvm::Function<void(Ref)>& free) {
   return {object, free};
 }
 
+/// Zeros for LLVM 15, which cannot tell.
+std::array<unsigned, 3> llvm_version() {
+  std::array<unsigned, 3> version{};
+  if (void* function = llvm::api().library.find("LLVMGetVersion")) {  // from LLVM 16 on
+    using GetVersion = void (*)(unsigned*, unsigned*, unsigned*);
+    reinterpret_cast<GetVersion>(function)(version.data(), &version[1], &version[2]);
+  }
+  return version;
+}
+
 Ref make_machine(const Processor& processor) {
   // The next level adds a second scheduling, which takes time and gains nothing here.
   constexpr int level = 1;
   constexpr int position_independent = 2;
   constexpr int small_code_model = 3;
+  constexpr int absolute = 1;
+  constexpr int large_code_model = 6;
+  // Before LLVM 17 the linker maps each section by itself, so code and its constants may lie on two
+  // sides of the arena, and it cuts an offset that is too long without a word.
+  const bool is_far = llvm_version()[0] < 17;
+
   const llvm::Api& api = llvm::api();
   Ref target = nullptr;
   check_call("find its target", [&](char** message) {
     return api.find_target(processor.triple.c_str(), &target, message);
   });
-  return api.make_machine(target, processor.triple.c_str(), processor.name.c_str(),
-                          processor.features.c_str(), level, position_independent,
-                          small_code_model);
+  return api.make_machine(
+      target, processor.triple.c_str(), processor.name.c_str(), processor.features.c_str(), level,
+      is_far ? absolute : position_independent, is_far ? large_code_model : small_code_model);
 }
 
 /// For one thread. The host's are used again, since a new one spends 2 ms on its tables.
@@ -74,12 +90,7 @@ void require_llvm() {
 bool llvm_has_shut_down() { return llvm::has_shut_down(); }
 
 std::string llvm_identity() {
-  std::array<unsigned, 3> version{};
-  if (void* function = llvm::api().library.find("LLVMGetVersion")) {  // from LLVM 16 on
-    using GetVersion = void (*)(unsigned*, unsigned*, unsigned*);
-    reinterpret_cast<GetVersion>(function)(version.data(), &version[1], &version[2]);
-  }
-  return fmt::format("{} {}", llvm::api().library.path(), fmt::join(version, "."));
+  return fmt::format("{} {}", llvm::api().library.path(), fmt::join(llvm_version(), "."));
 }
 
 const Processor& host_processor() {

@@ -87,7 +87,7 @@ TEST(OldestLlvm, PassesTheseTests) {
   const ProcessResult result =
       run_process({std::filesystem::read_symlink("/proc/self/exe"), "--gtest_brief=1",
                    is_full_suite() ? "--gtest_filter=-OldestLlvm.*"
-                                   : "--gtest_filter=RandomKernels.AgreeWithTheInterpreter"},
+                                   : "--gtest_filter=RandomKernels.AgreeWith*:*OwnMemory"},
                   options);
   EXPECT_EQ(result.status, 0) << oldest << ":\n" << result.out << result.err;
   EXPECT_EQ(result.out.find(" 0 tests"), std::string::npos) << result.out;
