@@ -67,6 +67,13 @@ struct Ending {
   int own_signal = 0;  ///< the last that this process was sent
 };
 
+/// A terminal signals the program too, but tells only a session's leader that it has hung up.
+bool has_reached_group(const siginfo_t& sent) {
+  if (sent.si_code != SI_KERNEL) return false;
+  if (sent.si_signo == SIGHUP) return getsid(0) != getpid();
+  return sent.si_signo == SIGINT || sent.si_signo == SIGQUIT;
+}
+
 Ending run_to_end(const std::vector<std::string>& words) {
   sigset_t awaited;
   sigset_t before;
@@ -96,8 +103,7 @@ Ending run_to_end(const std::vector<std::string>& words) {
     siginfo_t sent{};
     if (sigwaitinfo(&awaited, &sent) < 0 || sent.si_signo == SIGCHLD) continue;
     ending.own_signal = sent.si_signo;
-    // The terminal sends its signals to the program too.
-    if (sent.si_code != SI_KERNEL) kill(child, sent.si_signo);
+    if (!has_reached_group(sent)) kill(child, sent.si_signo);
   }
   return ending;
 }

@@ -88,6 +88,23 @@ def test_signals_go_both_ways(device: str, tmp_path: Path) -> None:
         assert process.wait(60) == 9
 
 
+@DEVICES
+def test_an_alarm_and_a_hang_up_reach_the_program(device: str) -> None:
+    command = ["heddle", "exec", "--device", device, "--", "sh", "-c", "echo; exec sleep 20"]
+    become = "os.execvp('heddle', sys.argv[1:])"
+    alarm = f"import os, signal, sys; signal.setitimer(signal.ITIMER_REAL, 0.3); {become}"
+    assert subprocess.call([sys.executable, "-c", alarm, *command]) == -signal.SIGALRM
+
+    keyboard, terminal = os.openpty()
+    lead = f"import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0); {become}"
+    words = [sys.executable, "-c", lead, *command]
+    with subprocess.Popen(words, stdin=terminal, stdout=terminal, start_new_session=True) as leader:
+        os.close(terminal)
+        os.read(keyboard, 1)
+        os.close(keyboard)
+        assert leader.wait(60) == -signal.SIGHUP
+
+
 @pytest.mark.parametrize("ending", ["return", "_exit", "abort", "destructor"])
 def test_a_finding_gives_1_however_the_program_ends(careless: Path, ending: str) -> None:
     result = execute("--device", "check", "--", careless, ending, status=1)
