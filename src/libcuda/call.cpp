@@ -77,6 +77,9 @@ std::uint64_t call_count() { return own_call_count; }
 Result run_call(const EntryCall& call, Result (*body)(const void*), const void* state) noexcept {
   try {
     try {
+      // A callback that is given a status needs its words, and those calls touch no state.
+      if (is_in_callback && std::string_view(call.symbol).starts_with("cuGetError"))
+        return body(state);
       if (is_in_callback) refuse(Result::not_permitted, "a callback may not call the driver");
       own_call = call;
       ++own_call_count;

@@ -53,7 +53,8 @@ class Unlocked {
   ~Unlocked();
 };
 
-/// Marks this thread as being in a stream's callback, where no call is allowed.
+/// Marks this thread as being in a stream's callback, where no call but for an error's words is
+/// allowed.
 class InCallback {
  public:
   InCallback();

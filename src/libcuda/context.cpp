@@ -9,9 +9,26 @@
 #include "libcuda/stream.hpp"
 
 namespace heddle::libcuda {
+namespace {
+
+/// Of a context that has failed: a kernel may be waiting for the one that did. `check` finds that
+/// out itself. To stop a stream is also to stop what it waits for, which must be the context's own.
+Result stop_work(const void* state) {
+  const Context& context = *static_cast<const Context*>(state);
+  if (driver().settings.is_checking || context.follows_others ||
+      context.failure() == Result::success)
+    return Result::success;
+  const std::vector<std::shared_ptr<Stream>> own(context.streams.begin(), context.streams.end());
+  const Unlocked unlocked;
+  for (const std::shared_ptr<Stream>& stream : own) stream->finish();
+  return Result::success;
+}
+
+}  // namespace
 
 void Context::open() {
   failure_ = Result::success;
+  follows_others = false;
   legacy = make_stream(0);
   driver().open_contexts.push_back(shared_from_this());
 }
@@ -22,9 +39,10 @@ void Context::close() {
   legacy.reset();
   limits.clear();
   std::erase(driver().open_contexts, shared_from_this());
+  // First, so that the modules' variables last until the work is done too.
+  const std::vector<Allocation> memory = driver().addresses.remove_all_of(*this);
   objects().remove_all_of(*this);
   for (const std::shared_ptr<Stream>& stream : own) stream->retire();
-  const std::vector<Allocation> memory = driver().addresses.remove_all_of(*this);
 
   const Unlocked unlocked;
   for (const std::shared_ptr<Stream>& stream : own) stream->finish();
@@ -47,7 +65,15 @@ void Context::drain() {
 
 void Context::note_failure(Result result) {
   Result none = Result::success;
-  failure_.compare_exchange_strong(none, result);
+  if (result == none || !failure_.compare_exchange_strong(none, result)) return;
+  try {
+    // The caller holds the scheduler's lock, and each thread that waits may be inside a kernel.
+    std::thread([self = shared_from_this()] {
+      run_call({.symbol = "a failure"}, stop_work, self.get());
+    }).detach();
+  } catch (const std::exception&) {
+    return;  // the work is stopped as the context closes
+  }
 }
 
 void Context::check_usable() {

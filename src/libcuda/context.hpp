@@ -26,7 +26,7 @@ class Context final : public Object, public std::enable_shared_from_this<Context
   /// Waits for all its streams, and gives no failure.
   void drain();
 
-  /// Keeps the first, for every later call. It needs no lock.
+  /// Keeps the first, for every later call, and has the other streams stopped. It needs no lock.
   void note_failure(Result result);
   [[nodiscard]] Result failure() const { return failure_; }
   /// Refuses if it has been closed, or its work has failed.
@@ -36,6 +36,7 @@ class Context final : public Object, public std::enable_shared_from_this<Context
   void call_late(std::function<void()> callback);
 
   unsigned flags = 0;
+  bool follows_others = false;  ///< a stream has been made to wait for another context's event
   CachePreference cache_preference = CachePreference::none;
   std::map<Limit, std::size_t> limits;
   std::shared_ptr<Stream> legacy;

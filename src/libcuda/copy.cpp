@@ -29,9 +29,11 @@ Side locate(const Copy3d& box, const Copy3d::End& end) {
   if (end.type != MemoryType::host && end.type != MemoryType::device)
     require(end.type == MemoryType::unified, "the memory is an array, or of no known type");
   Side side = {.pitch = end.pitch, .slice_pitch = stride_sum(end.height, end.pitch, 0)};
-  require((box.height == 1 && box.depth == 1) || end.pitch >= box.width_bytes,
-          "a pitch is less than the width");
-  require(box.depth == 1 || end.height >= box.height, "a slice has too few rows");
+  require((box.height == 1 && box.depth == 1) ||
+              end.pitch >= stride_sum(1, end.x_bytes, box.width_bytes),
+          "a row goes past its pitch");
+  require(box.depth == 1 || end.height >= stride_sum(1, end.y, box.height),
+          "a slice has too few rows");
   side.span_bytes = stride_sum(box.depth - 1, side.slice_pitch,
                                stride_sum(box.height - 1, end.pitch, box.width_bytes));
   const Address base =

@@ -102,6 +102,7 @@ void wait_for_event(StreamHandle stream, EventHandle handle, unsigned flags) {
   }
   if (!event->recorded) return;
   if (own->capture) own->capture->spoil(Result::stream_capture_isolation);
+  if (event->context != own->context) own->context->follows_others = true;
   own->next_turn()->submit(backend::Wait{event->recorded});
 }
 

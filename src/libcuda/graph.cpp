@@ -6,6 +6,8 @@
 
 #include "libcuda/api.hpp"
 #include "libcuda/capture.hpp"
+#include "libcuda/driver.hpp"
+#include "libcuda/pool.hpp"
 
 namespace heddle::libcuda {
 namespace {
@@ -15,7 +17,8 @@ class Replay final : public Object {
   using Handle = ReplayHandle;
   static constexpr Result invalid = Result::invalid_value;
 
-  Replay(const Graph& graph, std::uint64_t graph_flags) : flags(graph_flags) {
+  Replay(const Graph& graph, std::uint64_t graph_flags)
+      : flags(graph_flags), memory_(graph.memory) {
     for (const std::shared_ptr<Node>& node : graph.nodes)
       operations_.insert(operations_.end(), node->operations.begin(), node->operations.end());
     // As an operation, so that they last until each launch has finished.
@@ -23,7 +26,18 @@ class Replay final : public Object {
   }
 
   void launch(Stream& stream) {
-    if (stream.capture) return stream.capture->add(stream, operations_, NodeType::graph);
+    if (stream.capture) {
+      if (!memory_.allocated.empty() || !memory_.freed.empty())
+        refuse_unsupported("in a capture, for a graph whose memory outlasts a launch,");
+      return stream.capture->add(stream, operations_, NodeType::graph);
+    }
+    // The graph holds all this memory, so nothing else can be at those addresses.
+    for (const auto& [start, allocation] : memory_.allocated) {
+      if (driver().addresses.find(start) == nullptr) hand_out(allocation);
+    }
+    for (const Address start : memory_.freed) {
+      if (driver().addresses.find(start) != nullptr) static_cast<void>(take_back(start));
+    }
     // Launches of one graph never overlap.
     if (last_end_) stream.next_turn()->submit(backend::Wait{last_end_});
     for (const Operation& operation : operations_) stream.issue(operation, NodeType::graph);
@@ -33,6 +47,7 @@ class Replay final : public Object {
   const std::uint64_t flags;
 
  private:
+  GraphMemory memory_;
   std::vector<Operation> operations_;
   std::shared_ptr<backend::Event> last_end_;
 };
@@ -48,6 +63,7 @@ std::shared_ptr<Graph> finished_graph(GraphHandle handle) {
 void Graph::retire() {
   for (const std::shared_ptr<Node>& node : std::exchange(nodes, {})) objects().remove(*node);
   attachments.clear();
+  memory = {};
 }
 
 void destroy_graph(GraphHandle handle) { objects().remove(*finished_graph(handle)); }

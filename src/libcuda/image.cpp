@@ -88,10 +88,20 @@ bool runs_on(ptx::Target target, int architecture) {
 }
 
 /// A kernel that is valid but needs a GPU is refused only when it is asked for.
-void check_every_function(const Program& program) {
-  for (const auto& [name, fault] : ptx::parse_partly(program.ptx(), program.file()).faults) {
+void check_every_function(const ptx::FunctionFaults& faults) {
+  for (const auto& [name, fault] : faults) {
     if (fault.code() != ErrorCode::unsupported) throw InputError(fault);
   }
+}
+
+std::vector<std::string> variables_of(const ptx::Module& module) {
+  std::vector<std::string> names;
+  for (const ptx::Variable& variable : module.variables) {
+    const bool is_in_memory =
+        variable.space == ptx::Space::global || variable.space == ptx::Space::constant;
+    if (is_in_memory && variable.linkage != ptx::Linkage::external) names.push_back(variable.name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -148,8 +158,10 @@ LoadedImage load_image(const Program& program, const JitOptions& options) {
                                "for sm_{2}, or give 'heddle exec' --arch sm_{3}.",
                                program.file(), target.to_string(), architecture, target.number));
     }
-    check_every_function(program);
-    LoadedImage loaded = {driver().device.load(program), target.number};
+    const ptx::PartialModule parsed = ptx::parse_partly(program.ptx(), program.file());
+    check_every_function(parsed.faults);
+    std::vector<std::string> variables = variables_of(parsed.module);
+    LoadedImage loaded = {driver().device.load(program), target.number, std::move(variables)};
     answers.succeed();
     return loaded;
   } catch (const InputError& error) {

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "heddle/error.hpp"
 #include "heddle/kernel.hpp"
@@ -23,7 +24,8 @@ struct JitOptions {
 
 struct LoadedImage {
   heddle::Module module;
-  int target;  ///< 80 for sm_80
+  int target;                          ///< 80 for sm_80
+  std::vector<std::string> variables;  ///< that it defines in global and constant memory
 };
 
 /// Of a binary image, this has only the first bytes.

@@ -5,6 +5,7 @@
 #include "libcuda/api.hpp"
 #include "libcuda/driver.hpp"
 #include "libcuda/messages.hpp"
+#include "libcuda/stream.hpp"
 
 namespace heddle::libcuda {
 namespace {
@@ -23,9 +24,28 @@ std::shared_ptr<Module> usable_module(ModuleHandle handle) {
 
 }  // namespace
 
+Module::Module(std::shared_ptr<Context> owner, LoadedImage loaded, Library* its_library)
+    : Object(std::move(owner)), image(std::move(loaded)), library(its_library) {
+  if (!context) return;
+  // All of them, since a kernel or an initial value may give the program an address.
+  for (const std::string& name : image.variables) {
+    const View<std::uint8_t> view = image.module.global<std::uint8_t>(name, {});
+    if (view.empty()) continue;
+    variables_.push_back(
+        driver().addresses.add({Allocation::Kind::variable, detail::Access::storage(view).memory(),
+                                view.size(), context.get()}));
+  }
+}
+
 void Module::retire() {
   for (const auto& [name, function] : std::exchange(functions_, {})) objects().remove(*function);
-  for (const Address start : std::exchange(variables_, {})) driver().addresses.remove(start);
+  for (const Address start : std::exchange(variables_, {})) {
+    if (!context->is_open()) return;  // which has taken them
+    const Allocation variable = driver().addresses.remove(start);
+    // Another module's kernel may have been given the address.
+    for (const std::shared_ptr<Stream>& stream : context->streams)
+      stream->queue().submit(backend::Hold{variable.memory});
+  }
 }
 
 const std::shared_ptr<Function>& Module::function(const char* name) {
@@ -49,15 +69,11 @@ unsigned Module::function_count() const {
   return static_cast<unsigned>(image.module.signatures().size());
 }
 
-void Module::find_variable(Address* address, std::size_t* bytes, const char* name) {
+void Module::find_variable(Address* address, std::size_t* bytes, const char* name) const {
   require(address != nullptr || bytes != nullptr, "there is no room for the answer");
   const View<std::uint8_t> view = image.module.global<std::uint8_t>(&at(name), {});
   offer(address, view.address());
   offer(bytes, view.size());
-  if (view.empty() || std::ranges::count(variables_, view.address()) > 0) return;
-  variables_.push_back(
-      driver().addresses.add({Allocation::Kind::variable, detail::Access::storage(view).memory(),
-                              view.size(), context.get()}));
 }
 
 void load_module_file(ModuleHandle* handle, const char* path) {

@@ -40,8 +40,7 @@ class Module final : public Object {
   using Handle = ModuleHandle;
   static constexpr Result invalid = Result::invalid_handle;
 
-  Module(std::shared_ptr<Context> owner, LoadedImage loaded, Library* its_library = nullptr)
-      : Object(std::move(owner)), image(std::move(loaded)), library(its_library) {}
+  Module(std::shared_ptr<Context> owner, LoadedImage loaded, Library* its_library = nullptr);
   void retire() override;
 
   [[nodiscard]] const std::shared_ptr<Function>& function(const char* name);
@@ -54,7 +53,7 @@ class Module final : public Object {
           reinterpret_cast<Handle>(function(image.module.signatures()[i].name.c_str())->id);
     }
   }
-  void find_variable(Address* address, std::size_t* bytes, const char* name);
+  void find_variable(Address* address, std::size_t* bytes, const char* name) const;
 
   const LoadedImage image;
   Library* const library;  ///< which ends this handle with its own

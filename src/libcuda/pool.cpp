@@ -59,6 +59,14 @@ void check_location(MemoryLocation location) {
   if (location.type == LocationType::device) check_ordinal(location.id);
 }
 
+Address hand_out(Allocation allocation) {
+  Pool& pool = *allocation.pool;
+  pool.used_bytes += allocation.bytes;
+  pool.most_used_bytes = std::max(pool.most_used_bytes, pool.used_bytes);
+  pool.most_reserved_bytes = std::max(pool.most_reserved_bytes, pool.used_bytes);
+  return driver().addresses.add(std::move(allocation));
+}
+
 Allocation take_back(Address start) {
   Allocation allocation = driver().addresses.remove(start);
   if (allocation.pool) allocation.pool->used_bytes -= allocation.bytes;
@@ -158,21 +166,21 @@ void allocate_from_pool(Address* address, std::size_t bytes, PoolHandle handle,
   const std::shared_ptr<Stream> own = usable_stream(stream);
   at(address) = 0;
   if (bytes == 0) return;
-  if (bytes > std::min(pool->most_bytes, SIZE_MAX / 2) - pool->used_bytes)
+  if (bytes > SIZE_MAX / 2 || pool->used_bytes + bytes > pool->most_bytes)
     refuse(Result::out_of_memory, "the pool may not grow so large");
 
   // A graph's memory is its own for as long as it lives.
   backend::Pool::Block block = driver().backend().pool().take(
       backing_of(pool->kind), bytes, own->capture ? nullptr : own->next_turn());
   if (own->capture) own->issue(backend::Hold{block.memory}, NodeType::mem_alloc);
-  *address = driver().addresses.add({.kind = pool->kind,
-                                     .memory = std::move(block.memory),
-                                     .bytes = bytes,
-                                     .pool = pool,
-                                     .block_bytes = own->capture ? 0 : block.bytes});
-  pool->used_bytes += bytes;
-  pool->most_used_bytes = std::max(pool->most_used_bytes, pool->used_bytes);
-  pool->most_reserved_bytes = std::max(pool->most_reserved_bytes, pool->used_bytes);
+  *address = hand_out({.kind = pool->kind,
+                       .memory = std::move(block.memory),
+                       .bytes = bytes,
+                       .pool = pool,
+                       .block_bytes = own->capture ? 0 : block.bytes});
+  if (own->capture)
+    own->capture->graph->memory.allocated.emplace(*address,
+                                                  driver().addresses.holding(*address, 1));
 }
 
 void allocate_in_order(Address* address, std::size_t bytes, StreamHandle stream) {
@@ -188,6 +196,11 @@ void free_in_order(Address address, StreamHandle stream) {
   require(!own->capture || (found.pool && found.block_bytes == 0),
           "a graph can free only what a graph has allocated");
   own->issue(backend::Hold{found.memory}, NodeType::mem_free);
+  if (own->capture) {
+    GraphMemory& memory = own->capture->graph->memory;
+    // Another graph's stays with the program until this one is launched.
+    if (memory.allocated.erase(address) == 0) return memory.freed.push_back(address);
+  }
 
   Allocation freed = take_back(address);
   if (freed.block_bytes == 0) return;

@@ -31,6 +31,9 @@ class Pool final : public Object {
                                           : backend::MemoryKind::pinned;
 }
 
+/// Gives the program an allocation of a pool, and enters it in the accounts.
+Address hand_out(Allocation allocation);
+
 /// Takes the allocation that starts there from the program, and from its pool's accounts.
 [[nodiscard]] Allocation take_back(Address start);
 

@@ -194,6 +194,13 @@ TEST_F(Driver, BoxesAreCopiedAndFilledWithTheirPitches) {
   copy.srcY = 5;
   EXPECT_EQ(cuMemcpy2D(&copy), CUDA_ERROR_INVALID_VALUE);
   copy.srcY = 0;
+  copy.srcXInBytes = 12;
+  EXPECT_EQ(cuMemcpy2D(&copy), CUDA_ERROR_INVALID_VALUE);
+  CUDA_MEMCPY3D low = box;
+  low.srcZ = 0;
+  low.srcY = 3;
+  EXPECT_EQ(cuMemcpy3D(&low), CUDA_ERROR_INVALID_VALUE);
+  copy.srcXInBytes = 0;
   copy.dstPitch = 4;
   EXPECT_EQ(cuMemcpy2D(&copy), CUDA_ERROR_INVALID_VALUE);
 

@@ -96,6 +96,29 @@ TEST_F(Driver, ALibraryHasVariablesOfItsOwnInEachContext) {
   EXPECT_EQ(launch(reinterpret_cast<CUfunction>(kernel), nullptr), CUDA_ERROR_INVALID_HANDLE);
 }
 
+TEST_F(Driver, AVariableIsReachedByItsAddressUntilQueuedWorkIsDone) {
+  constexpr const char* text = R"(.version 7.0
+.target sm_80
+.address_size 64
+.extern .shared .b8 dynamic[];
+.global .u32 number = 4;
+.const .u64 pointer = generic(number);)";
+  CUmodule other = nullptr;
+  CUdeviceptr pointer = 0;
+  CUdeviceptr number = 0;
+  EXPECT_OK(cuModuleLoadData(&other, text));
+  EXPECT_OK(cuModuleGetGlobal(&pointer, nullptr, other, "pointer"));
+  EXPECT_OK(cuMemcpyDtoH(&number, pointer, sizeof number));
+  EXPECT_EQ(download(number)[0], 4);
+
+  Gate gate(nullptr);
+  EXPECT_OK(append(nullptr, number, 2));
+  EXPECT_OK(cuModuleUnload(other));
+  EXPECT_EQ(cuMemGetAddressRange(nullptr, nullptr, number), CUDA_ERROR_NOT_FOUND);
+  gate.open();
+  EXPECT_OK(cuCtxSynchronize());
+}
+
 TEST_F(Driver, ArgumentsAlsoComeAsOneBlock) {
   struct {
     CUdeviceptr number;

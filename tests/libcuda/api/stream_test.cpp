@@ -96,13 +96,17 @@ TEST_F(Driver, AnEventOrdersStreamsAndTimesThem) {
   EXPECT_GE(milliseconds, 3);
 }
 
-TEST_F(Driver, ACallbackRunsInItsTurnAndMayMakeNoCall) {
+TEST_F(Driver, ACallbackRunsInItsTurnAndMayOnlyAskForAnErrorsWords) {
   CUdeviceptr number = 0;
   EXPECT_OK(cuMemAllocManaged(&number, 4, CU_MEM_ATTACH_GLOBAL));
   int* seen = reinterpret_cast<int*>(number);
   *seen = 0;
   const auto append_two = [](void* value) {
     EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_NOT_PERMITTED);
+    const char* words = nullptr;
+    EXPECT_OK(cuGetErrorString(CUDA_SUCCESS, &words));
+    EXPECT_OK(cuGetErrorName(CUDA_SUCCESS, &words));
+    EXPECT_STREQ(words, "CUDA_SUCCESS");
     *static_cast<int*>(value) = 10 * *static_cast<int*>(value) + 2;
   };
   EXPECT_OK(append(nullptr, number, 1));
@@ -176,6 +180,71 @@ TEST_F(Driver, AGraphReplaysBranchesCopiesCallbacksAndItsOwnMemory) {
   EXPECT_EQ(calls, 4);
   EXPECT_OK(cuGraphExecDestroy(replay));
   EXPECT_EQ(cuGraphLaunch(replay, stream), CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST_F(Driver, EachLaunchOfAGraphAllocatesAndFreesAnew) {
+  CUstream stream = make_stream();
+  const auto capture = [&](const auto& work) {
+    CUgraph graph = nullptr;
+    CUgraphExec replay = nullptr;
+    EXPECT_OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    work();
+    EXPECT_OK(cuStreamEndCapture(stream, &graph));
+    EXPECT_OK(cuGraphInstantiate(&replay, graph, 0));
+    EXPECT_OK(cuGraphDestroy(graph));
+    return replay;
+  };
+  CUdeviceptr number = 0;
+  CUgraphExec making = capture([&] {
+    EXPECT_OK(cuMemAllocAsync(&number, 4, stream));
+    EXPECT_OK(cuMemsetD32Async(number, 4, 1, stream));
+    EXPECT_OK(append(stream, number, 2));
+  });
+  EXPECT_OK(cuGraphLaunch(making, stream));
+  CUgraphExec freeing = capture([&] { EXPECT_OK(cuMemFreeAsync(number, stream)); });
+  const std::function<CUresult()> frees[] = {[&] { return cuGraphLaunch(freeing, stream); },
+                                             [&] { return cuMemFreeAsync(number, stream); },
+                                             [&] { return cuMemFree(number); },
+                                             [&] { return cuGraphLaunch(freeing, stream); }};
+  for (const auto& release : frees) {
+    EXPECT_EQ(download(number)[0], 42);
+    EXPECT_OK(release());
+    EXPECT_EQ(cuMemGetAddressRange(nullptr, nullptr, number), CUDA_ERROR_NOT_FOUND);
+    EXPECT_OK(cuGraphLaunch(making, stream));
+  }
+  EXPECT_OK(cuMemFree(number));
+}
+
+TEST_F(Driver, AFailureStopsTheOtherStreamsOfItsContext) {
+  if (on_check()) return;  // which finds the deadlock first
+  constexpr const char* text = R"(.version 7.0
+.target sm_80
+.address_size 64
+.entry spin(.param .u64 flag) {
+  .reg .u64 %flag;
+  .reg .u32 %value;
+  .reg .pred %waits;
+  ld.param.u64 %flag, [flag];
+  st.volatile.global.u32 [%flag], 1;
+again:
+  ld.volatile.global.u32 %value, [%flag];
+  setp.eq.u32 %waits, %value, 1;
+  @%waits bra again;
+}
+.entry stop() { trap; })";
+  EXPECT_OK(cuModuleLoadData(&module, text));
+  CUstream spinning = make_stream(CU_STREAM_NON_BLOCKING);
+  void* flag = nullptr;
+  EXPECT_OK(cuMemAllocHost(&flag, 4));
+  const std::atomic_ref has_begun(*static_cast<int*>(flag));
+  has_begun = 0;
+  ASSERT_EQ(launch(function("spin"), spinning, flag), CUDA_SUCCESS);
+  const std::jthread waiter(
+      [&] { EXPECT_EQ(cuStreamSynchronize(spinning), CUDA_ERROR_LAUNCH_FAILED); });
+  while (has_begun == 0) std::this_thread::yield();
+  std::this_thread::sleep_for(std::chrono::milliseconds(10));  // for the wait to begin
+  EXPECT_OK(launch(function("stop"), nullptr));
+  EXPECT_EQ(cuStreamSynchronize(CU_STREAM_LEGACY), CUDA_ERROR_LAUNCH_FAILED);
 }
 
 TEST_F(Driver, WhatACaptureForbidsSpoilsIt) {
