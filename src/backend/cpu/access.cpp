@@ -51,7 +51,7 @@ class Merger {
   /// The most bytes that an access like this one can usefully have.
   [[nodiscard]] std::int64_t room_for(const Operation& access) const {
     constexpr std::int64_t most_bytes = 64;
-    const int size = Elements::of(access).size;
+    const std::int64_t size = Elements::of(access).size;
     const std::int64_t most = size < 4 ? 4 * size : most_bytes;
     const LaneShape& address = facts_.shapes[access.sources[0]];
     return address.is_varying() ? most : std::abs(std::clamp(address.stride, -most, most));
@@ -85,7 +85,7 @@ class Merger {
 
   template <class Predicate>
   void close_groups(Predicate must_close) {
-    const auto closed = std::ranges::stable_partition(
+    const auto closed = std::ranges::partition(
         open_, [&](const Group& group) { return !must_close(operations_[group[0]]); });
     for (Group& group : closed) merge_neighbours(group);
     open_.erase(closed.begin(), closed.end());

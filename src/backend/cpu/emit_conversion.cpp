@@ -54,7 +54,7 @@ std::optional<Ir> emit_conversion(IrWriter& ir, const ptx::Form& form, Ir a) {
 
   if (!is_integer(to) && !is_native(to)) return std::nullopt;
   a = is_native(from) ? emit_flush(ir, form, a) : emit_widening(ir, a, from);
-  if (host::rounds_to_integer(form) && !(is_integer(to) && rounding == RoundingMode::toward_zero))
+  if (host::rounds_to_integer(form) && (!is_integer(to) || rounding != RoundingMode::toward_zero))
     a = round_to_integer(ir, rounding, a);
   if (is_integer(to)) return float_to_integer(ir, a, to, from);
   if (type.bits < a.type.bits && !is_nearest) return std::nullopt;

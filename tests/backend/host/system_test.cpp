@@ -75,12 +75,14 @@ TEST_F(ProcessorQuota, IsFoundInVersion1WhereOnlyAPartOfTheTreeIsMounted) {
 TEST(HostThreads, AreNoMoreThanAffinityAllows) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const ScopedVariable threads("HEDDLE_THREADS", "");
-  const auto count_on_one_processor = [] {
-    cpu_set_t one{};
-    CPU_SET(sched_getcpu(), &one);
-    return sched_setaffinity(0, sizeof one, &one) == 0 ? Device::named("cpu").info().processors : 0;
-  };
-  EXPECT_EXIT(std::_Exit(count_on_one_processor()), testing::ExitedWithCode(1), "");
+  // The child inherits it. Devices may be listed before the child comes to this test.
+  cpu_set_t before{};
+  ASSERT_EQ(sched_getaffinity(0, sizeof before, &before), 0);
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+  EXPECT_EXIT(std::_Exit(Device::named("cpu").info().processors), testing::ExitedWithCode(1), "");
+  EXPECT_EQ(sched_setaffinity(0, sizeof before, &before), 0);
 }
 
 /// For each other thread, how often it has left a processor. None if any of them is awake.

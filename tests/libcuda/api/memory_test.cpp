@@ -8,7 +8,7 @@ namespace {
 template <class T>
 T attribute_of(CUdeviceptr address, CUpointer_attribute attribute) {
   T value{};
-  EXPECT_OK(cuPointerGetAttribute(&value, attribute, address));
+  EXPECT_OK(cuPointerGetAttribute(static_cast<void*>(&value), attribute, address));
   return value;
 }
 
