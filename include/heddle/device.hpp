@@ -33,8 +33,8 @@ class Device {
   /// The device that `HEDDLE_DEVICE` names; without that, `auto`.
   [[nodiscard]] static Device best();
 
-  /// `cpu`, `cuda`, `cuda:N`, or `auto` for the first of `list()`. Throws `UnavailableError` where
-  /// the device is not there, and `InputError` for a name that no device could have.
+  /// `cpu`, `check`, `cuda[:N]`, `opencl[:N]`, or `auto` for the first of `list()`. Throws
+  /// `UnavailableError` where it is not there, and `InputError` for a name that none could have.
   [[nodiscard]] static Device named(std::string_view name);
 
   [[nodiscard]] const DeviceInfo& info() const;

@@ -22,14 +22,31 @@ struct DeviceLimits {
   std::size_t shared_bytes = 0;  ///< static plus dynamic, for one block
 };
 
+/// What a device may lack, whatever its compute capability. Only an `opencl` device lacks any.
+struct DeviceFeatures {
+  bool f64 = true;
+  bool atomics_64 = true;
+  /// Matrix instructions, bulk copies, tensor maps and memory barriers.
+  bool tensor_cores = true;
+  /// Blocks may wait for one another, as in cooperative launches and clusters.
+  bool waiting_blocks = true;
+  /// Kernels may follow a pointer that they have read from memory.
+  bool stored_pointers = true;
+  /// Kernels may use pinned and registered memory.
+  bool host_memory = true;
+  /// Without this, a warp operation costs a barrier of its whole block.
+  bool native_warps = true;
+};
+
 struct DeviceInfo {
-  std::string id;    ///< as `--device` spells it: `cuda:0`, `cpu`
+  std::string id;    ///< as `--device` spells it: `cuda:0`, `opencl:1`, `cpu`
   std::string name;  ///< the maker's name for it
   ComputeCapability compute_capability;
   DeviceLimits limits;
+  DeviceFeatures features;
   int driver_version = 0;  ///< of CUDA, as 1000 * major + 10 * minor; 0 on other devices
   int processors = 0;      ///< multiprocessors, or worker threads
-  // These are 0 on a GPU.
+  // These are 0 on a GPU, and on any `opencl` device.
   int vector_bytes = 0;
   std::size_t l1_cache_bytes = 0;
   std::size_t l2_cache_bytes = 0;
@@ -42,7 +59,7 @@ struct MemoryInfo {
 
 /// How to load a program. Only `cpu` heeds these, and none changes what a correct kernel computes.
 struct LoadOptions {
-  int gang_width = 0;      ///< a hint: 8, 16 or 32 threads as one vector; 0 lets the device choose
+  int gang_width = 0;      ///< a hint: 1, 8, 16 or 32 threads as a vector; 0 lets the device pick
   bool interpret = false;  ///< use the interpreter in place of compiled code
 };
 

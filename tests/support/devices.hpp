@@ -29,30 +29,17 @@ struct TestDevice {
 
 inline void PrintTo(const TestDevice& device, std::ostream* out) { *out << device.label; }
 
-inline std::vector<TestDevice> every_device() {
-  const Device cpu = Device::named("cpu");
-  std::vector<TestDevice> devices = {{"cpu", cpu}, {"cpu_interpreted", cpu, {.interpret = true}}};
-  for (const Device& device : Device::list()) {
-    std::string label = device.info().id;
-    std::replace(label.begin(), label.end(), ':', '_');
-    if (device != cpu) devices.push_back({label, device});
-  }
-  for (const MissingBackend& missing : Device::missing()) {
-    if (missing.name == "cuda") devices.push_back({.label = "cuda", .why_missing = missing.cause});
-  }
-  return devices;
-}
+[[nodiscard]] std::vector<TestDevice> every_device();
 
 class OnEveryDevice : public ::testing::TestWithParam<TestDevice> {
  protected:
-  void SetUp() override {
-    if (!GetParam().device) GTEST_SKIP() << "No GPU: " << GetParam().why_missing;
-    stream_.emplace(device());
-  }
+  void SetUp() override;
 
   [[nodiscard]] static const Device& device() { return *GetParam().device; }
   [[nodiscard]] static const LoadOptions& options() { return GetParam().options; }
   [[nodiscard]] static bool on_gpu() { return device().info().id.starts_with("cuda"); }
+  [[nodiscard]] static bool on_opencl() { return device().info().id.starts_with("opencl"); }
+  [[nodiscard]] static const DeviceFeatures& features() { return device().info().features; }
   [[nodiscard]] static bool on_check() { return device().info().id == "check"; }
   [[nodiscard]] Stream& stream() { return *stream_; }
 
