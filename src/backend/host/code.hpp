@@ -192,7 +192,8 @@ struct Code {
   std::uint32_t static_shared_bytes = 0;  ///< up to the start of dynamic shared memory
   std::uint32_t frame_bytes = 0;          ///< local memory, for each thread
   std::uint32_t argument_bytes = 0;
-  std::vector<Extent> extents;  ///< if its variables are apart
+  std::vector<Extent> extents;           ///< if its variables are apart
+  std::vector<Register> known_pointers;  ///< those that a `cvta` of global memory reads
   bool is_debug = false;
   bool has_routines = false;          ///< functions that are not inlined
   bool has_remote_addresses = false;  ///< its module can make those of other blocks' shared memory

@@ -134,8 +134,11 @@ class InstructionLowering {
 
   void lower_address_conversion() {
     Source address = operands_.inputs()[0];
-    if (const std::optional<Window> window = window_of(form_.space()))
+    if (const std::optional<Window> window = window_of(form_.space())) {
       address = (form_.has(Modifier::to) ? from_generic : to_generic)(*window, address, out_);
+    } else if (address.is_register) {
+      out_.code().known_pointers.push_back(address.reg());
+    }
     operands_.write_results({address});
   }
 
