@@ -59,6 +59,7 @@ target_link_libraries(test_backend_check PRIVATE heddle_scenarios)
 set_source_files_properties(backend/check/on_check.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 heddle_test(backend/cuda)
+heddle_test(backend/opencl)
 heddle_test(runtime)
 heddle_test(ops)
 heddle_test(conformance)
