@@ -72,8 +72,9 @@ function(heddle_test_on_driver name folder filter)
   string(REPLACE "/" "_" report ${name})
   add_test(NAME ${name} COMMAND heddle_command exec ${ARGN} -- $<TARGET_FILE:${program}>
     --gtest_filter=${filter} --gtest_output=xml:${results}/${report}.xml)
-  # The slow suites would only run the same kernels on `cpu` again.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT HEDDLE_TEST_FULL=0
+  # The slow suites would only run the same kernels on `cpu` again. No case here is for OpenCL.
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "HEDDLE_TEST_FULL=0;OCL_ICD_VENDORS=/nonexistent"
     FAIL_REGULAR_EXPRESSION "PASSED  \\] 0 tests")
 endfunction()
 

@@ -38,6 +38,8 @@ int main(int count, char** arguments) {
   const auto cache = heddle::test::program_folder().parent_path() / "test-cache";
   setenv("HEDDLE_CACHE_DIR", cache.c_str(), 1);
   unsetenv("HEDDLE_CACHE_MIB");
+  // `./dev test` names one that all builds share.
+  setenv("POCL_CACHE_DIR", (cache / "pocl").c_str(), 0);
   testing::InitGoogleMock(&count, arguments);
   disown_a_stand_in();
   return RUN_ALL_TESTS();

@@ -15,7 +15,8 @@ bool variable_is(const char* name, std::string_view expected) {
 bool is_full_suite() { return variable_is("HEDDLE_TEST_FULL", "1"); }
 
 bool may_skip(std::string_view reason) {
-  return reason.starts_with("No GPU:") || !variable_is("CI", "true");
+  return reason.starts_with("No GPU:") || reason.starts_with("Not on OpenCL:") ||
+         !variable_is("CI", "true");
 }
 
 }  // namespace heddle::test
