@@ -58,7 +58,7 @@ struct Translation {
 };
 
 /// The most that a translation adds to a block's shared memory.
-constexpr std::uint32_t most_own_local_bytes = 64;
+constexpr std::uint32_t most_own_local_bytes = 320;
 constexpr std::uint32_t most_local_bytes_per_thread = 8;
 
 /// Throws `InputError`, with the instruction and its line, for what the device cannot run.

@@ -1,0 +1,46 @@
+#include "backend/opencl/translate.hpp"
+
+#include <algorithm>
+
+#include "backend/host/lower.hpp"
+#include "backend/opencl/emit.hpp"
+#include "backend/opencl/exchange.hpp"
+#include "backend/opencl/refusals.hpp"
+#include "base/rounding.hpp"
+
+namespace heddle::opencl {
+
+std::size_t Translation::local_bytes(std::size_t threads, std::size_t dynamic_bytes) const {
+  const std::size_t bytes =
+      fixed_local_bytes + dynamic_bytes + local_bytes_per_thread * round_up(threads, 32);
+  return std::max<std::size_t>(bytes, 1);
+}
+
+Translation translate(const host::LinkedModule& module, std::string_view kernel,
+                      const Abilities& abilities) {
+  const auto code = std::make_shared<host::Code>(host::lower(module, kernel));
+  const Prelude judge(*code, abilities);
+  const Frame frame = shorten_stack(*code, measure_stack(module, judge));
+  fold_constants(*code, module.layout().constant_bytes);
+  remove_dead_steps(*code);
+  refuse_steps(judge, frame);
+
+  Flow flow = find_flow(*code);
+  refuse_waiting_loops(flow, judge);
+  find_divergence(*code, flow);
+  const bool is_flat = abilities.sub_groups && flow.nodes[0].later_meetings.warp;
+  KernelWriter out(*code, abilities, find_origins(*code, signature_of(*module.function(kernel))),
+                   frame, is_flat);
+  emit_statements(flow, find_structure(flow), out);
+
+  const ExchangeRoom room = exchange_room(out);
+  std::string source = out.finish(flow.nodes[0].live_in);
+  return {.code = code,
+          .source = std::move(source),
+          .arguments = out.arguments(),
+          .is_flat = is_flat,
+          .fixed_local_bytes = code->static_shared_bytes + room.fixed_bytes,
+          .local_bytes_per_thread = room.bytes_per_thread};
+}
+
+}  // namespace heddle::opencl
