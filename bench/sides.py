@@ -1,4 +1,4 @@
-"""Runs a workload on Heddle's `cpu` and on two OpenCL runtimes.
+"""Runs a workload on Heddle and on two OpenCL runtimes.
 
 Each side is a process of its own. They take turns, and all but one are stopped at any moment, so
 that threads which spin while they wait cost the others nothing.
@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+RUNTIMES = ("PoCL", "Intel")
 SAMPLES_PER_TURN = 3
 
 
@@ -26,6 +27,7 @@ class Side:
     program: Path
     threads: int
     environment: dict[str, str]
+    options: tuple[str, ...] = ()
 
 
 @dataclass
@@ -59,26 +61,34 @@ def heddle_side(programs: Path, threads: int, scratch: str) -> Side:
     return Side("Heddle", programs / "bench_heddle", threads, settings)
 
 
+def peer_side(runtime: str, programs: Path, peers: Path, threads: int, scratch: str) -> Side:
+    """The kernels in OpenCL C, on one of `RUNTIMES`."""
+    prefix = peers.resolve() / runtime.lower()
+    settings = {
+        "OCL_ICD_VENDORS": str(prefix / "etc/OpenCL/vendors"),
+        "LD_LIBRARY_PATH": str(prefix / "lib"),
+        "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
+    }
+    if runtime == "PoCL":
+        settings |= {
+            "POCL_DEVICES": "cpu",
+            "POCL_CPU_MAX_CU_COUNT": str(threads),
+            "POCL_CACHE_DIR": scratch,
+        }
+    return Side(runtime, programs / "bench_opencl", threads, settings)
+
+
+def translated_side(peer: Side, scratch: str) -> Side:
+    """Heddle's `opencl` device, on the runtime of that peer."""
+    settings = peer.environment | {"HEDDLE_CACHE_DIR": scratch}
+    program = peer.program.with_name("bench_heddle")
+    return Side(f"Heddle on {peer.name}", program, peer.threads, settings, ("--device=opencl",))
+
+
 def make_sides(programs: Path, peers: Path, threads: int, scratch: str) -> list[Side]:
     """Heddle first. Each has the same number of threads, and no kernel cached on disk."""
-
-    def peer(name: str, folder: str, **settings: str) -> Side:
-        prefix = peers.resolve() / folder
-        places = {
-            "OCL_ICD_VENDORS": str(prefix / "etc/OpenCL/vendors"),
-            "LD_LIBRARY_PATH": str(prefix / "lib"),
-            "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
-        }
-        return Side(name, programs / "bench_opencl", threads, places | settings)
-
-    count = str(threads)
-    return [
-        heddle_side(programs, threads, scratch),
-        peer(
-            "PoCL", "pocl", POCL_DEVICES="cpu", POCL_CPU_MAX_CU_COUNT=count, POCL_CACHE_DIR=scratch
-        ),
-        peer("Intel", "intel"),
-    ]
+    others = (peer_side(runtime, programs, peers, threads, scratch) for runtime in RUNTIMES)
+    return [heddle_side(programs, threads, scratch), *others]
 
 
 class Worker:
@@ -111,7 +121,7 @@ class Worker:
 @contextmanager
 def started(side: Side, workload: str) -> Iterator[Worker]:
     with subprocess.Popen(
-        [side.program, workload, "--serve", f"--samples={SAMPLES_PER_TURN}"],
+        [side.program, workload, "--serve", f"--samples={SAMPLES_PER_TURN}", *side.options],
         env=os.environ | side.environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -5,7 +5,8 @@
 build_packages=(g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev libstb-dev
   libxxhash-dev ccache libllvm)
 test_packages=(libgtest-dev libgmock-dev libopenblas-dev libfftw3-dev)
-opencl_packages=(ocl-icd-opencl-dev opencl-clhpp-headers)
+opencl_packages=(ocl-icd-opencl-dev opencl-c-headers opencl-clhpp-headers)
+pocl_packages=(ocl-icd-libopencl1 pocl-opencl-icd)
 format_packages=(git clang-format-19 python3-venv)
 
 say() { printf 'dev: %s\n' "$*" >&2; }
@@ -22,11 +23,12 @@ has_header() {
     "${CXX:-c++}" -std=c++20 -E -x c++ - &>/dev/null
 }
 
-has_llvm() {
-  [[ -n ${HEDDLE_LLVM:-} ]] ||
-    PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null |
-    grep -E 'libLLVM(-|\.so\.)(1[5-9]|[2-9][0-9])' >/dev/null
-}
+has_library() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null | grep -E "$1" >/dev/null; }
+
+has_llvm() { [[ -n ${HEDDLE_LLVM:-} ]] || has_library 'libLLVM(-|\.so\.)(1[5-9]|[2-9][0-9])'; }
+
+# Whoever sets OCL_ICD_VENDORS has chosen a runtime, and would hide the system's.
+has_pocl() { [[ -n ${OCL_ICD_VENDORS:-} ]] || grep -qs pocl /etc/OpenCL/vendors/*.icd; }
 
 # Looks for the thing itself, so that a copy from anywhere counts.
 is_present() {
@@ -46,6 +48,9 @@ is_present() {
     libopenblas-dev) has_header openblas_config.h || has_header openblas/openblas_config.h ;;
     libfftw3-dev) has_header fftw3.h ;;
     ocl-icd-opencl-dev) [[ $("${CXX:-c++}" -print-file-name=libOpenCL.so 2>/dev/null) == /* ]] ;;
+    ocl-icd-libopencl1) has_library 'libOpenCL\.so\.1' ;;
+    pocl-opencl-icd) has_pocl ;;
+    opencl-c-headers) has_header CL/cl.h ;;
     opencl-clhpp-headers) has_header CL/opencl.hpp ;;
     *) has_program "$1" ;;
   esac

@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
 # usage: run [DEVICE [REPORT]]
 #
-# Runs Heddle's device tests, demo and benchmarks on DEVICE (cuda:0 by default; cpu tries the kit
-# itself), and writes REPORT (heddle-report.md) with its charts. It needs no network and no CUDA
-# toolkit, but compares with cuBLAS and cuFFT only where the machine has them.
+# Runs Heddle's device tests, demo and benchmarks on DEVICE, and writes REPORT (heddle-report.md) with
+# its charts. DEVICE is cuda:N, opencl:N, cpu to try the kit itself, or by default all: cuda:0 and
+# every OpenCL GPU, with benchmarks on the first of them. It needs no network and no CUDA toolkit,
+# but compares with cuBLAS and cuFFT only where the machine has them.
 # Exit status: 0 if all passed, 1 if something failed, 3 if there is no such device.
 set -uo pipefail
 kit=$(cd "$(dirname "$0")" && pwd)
-device=${1:-cuda:0}
-[[ $device != cuda ]] || device=cuda:0
+wanted=${1:-all}
+[[ $wanted != cuda && $wanted != opencl ]] || wanted+=:0
 report=${2:-heddle-report.md}
 budget_seconds=450 # with the time to kill the last step, under 8 minutes
 benchmark_seconds=240 # the tests get the rest
@@ -16,6 +17,7 @@ step_seconds=150
 deadline=$budget_seconds
 fence='```'
 failed=()
+device=
 
 export HEDDLE_NVCC=$kit/nvcc-cache/recorded-nvcc
 export HEDDLE_CACHE_DIR=$kit/test-cache
@@ -34,7 +36,7 @@ write() { printf '%s\n' "$@" | tee -a "$report"; }
 
 # step TITLE COMMAND...: with an empty `fence`, its output counts as Markdown.
 step() {
-  local title=$1 left=$((deadline - SECONDS)) status=124
+  local title=$1${device:+ on $device} left=$((deadline - SECONDS)) status=124
   shift
   write "" "## $title" "" "$fence"
   if ((left > 0)); then
@@ -61,6 +63,12 @@ benchmark() {
   local deadline=$benchmark_seconds HEDDLE_CACHE_DIR=$1 product side
   export HEDDLE_CACHE_DIR
   fence='' step "Kernels" "$kit/bin/bench_heddle" --device "$device"
+  if [[ $device == opencl* ]]; then
+    # The library's peers are NVIDIA's, but tuning checks and times each variant.
+    step "Tuning f32 GEMM, 512³" "$kit/bin/heddle" tune gemm --device "$device" --seconds 0.1 \
+      m=512 n=512 k=512
+    return
+  fi
   library_step "The library" library
   for product in bf16:4096 f32:4096 bf16:8192; do
     side=${product#*:}
@@ -71,39 +79,56 @@ benchmark() {
   library_step "GEMM, once tuned" tuned gemm
 }
 
+# Prints the id of each device to be tested. Heddle's own driver library is no GPU.
+chosen_devices() {
+  local entry id
+  "$kit/bin/heddle" devices --json | sed 's/{"id":"/\n/g' | tail -n +2 | while IFS= read -r entry; do
+    id=${entry%%\"*}
+    if [[ $id == cuda* && $entry == *'(no GPU)'* ]]; then continue; fi
+    case $wanted,$id,$entry in
+      "$id",* | all,cuda:0,* | all,opencl:*'"is_gpu":true'*) echo "$id" ;;
+    esac
+  done
+}
+
 : >"$report" || exit 1
-write "# Heddle $(cat "$kit/version") on $device" "" "$(date -u '+%F %R UTC'), $(uname -srm)"
+write "# Heddle $(cat "$kit/version")" "" "$(date -u '+%F %R UTC'), $(uname -srm)"
 if command -v nvidia-smi >/dev/null; then step "Driver" nvidia-smi; fi
 if ! step "Devices" "$kit/bin/heddle" devices; then
   write "" "**The kit's programs do not start here.** Pack it on a system no newer than this one."
   exit 1
 fi
-if [[ $("$kit/bin/heddle" devices --json) != *"\"id\":\"$device\""* ]]; then
-  write "" "**No GPU was found as $device, so nothing was tested.** The list above says why."
-  exit 3
-fi
-if [[ $device == cuda* && $("$kit/bin/heddle" devices --json) == *'(no GPU)'* ]]; then
-  write "" "**$device is Heddle's own driver library and no GPU, so nothing was tested.**"
+mapfile -t devices < <(chosen_devices)
+if ((${#devices[@]} == 0)); then
+  [[ $wanted != all ]] || wanted="cuda:0 or through OpenCL"
+  write "" "**No GPU was found as $wanted, so nothing was tested.** The list above says why."
   exit 3
 fi
 
-step "Demo" "$kit/bin/heddle" demo --device "$device"
-# Tuning starts afresh, and leaves nothing that would change what the tests run.
-if scratch=$(mktemp -d); then
-  trap 'rm -rf "$scratch"' EXIT
-  benchmark "$scratch"
-else
-  failed+=("Benchmarks (no temporary folder)")
-fi
-# The demo has run the scenarios, and knows to skip one that needs NVRTC.
-for program in "$kit"/bin/test_*; do
-  step "${program##*/}" "$program" --gtest_brief=1 \
-    --gtest_filter="*/${device/:/_}-*.EveryScenarioPasses/*"
+for device in "${devices[@]}"; do
+  step "Demo" "$kit/bin/heddle" demo --device "$device"
+  if [[ $device == "${devices[0]}" ]]; then
+    # Tuning starts afresh, and leaves nothing that would change what the tests run.
+    if scratch=$(mktemp -d); then
+      trap 'rm -rf "$scratch"' EXIT
+      benchmark "$scratch"
+    else
+      failed+=("Benchmarks (no temporary folder)")
+    fi
+  fi
+  # The demo has run the scenarios, and knows to skip one that needs NVRTC.
+  for program in "$kit"/bin/test_*; do
+    step "${program##*/}" "$program" --gtest_brief=1 \
+      --gtest_filter="*/${device/:/_}-*.EveryScenarioPasses/*"
+  done
 done
 
 write "" "## Result" ""
 if ((${#failed[@]} > 0)); then
-  write "**Failed** on $device, after $SECONDS s:" "" "${failed[@]/#/- }"
+  write "**Failed**, after $SECONDS s:" "" "${failed[@]/#/- }"
+  if ((SECONDS >= budget_seconds && ${#devices[@]} > 1)); then
+    write "" "\`run DEVICE\` gives one device all the time."
+  fi
   exit 1
 fi
-write "**Passed** on $device, in $SECONDS s."
+write "**Passed** on ${devices[*]}, in $SECONDS s."

@@ -54,4 +54,4 @@ if ((size_mib >= limit_mib)); then
   echo "the kit has $size_mib MiB, and must stay under $limit_mib" >&2
   exit 1
 fi
-echo "$kit: $size_mib MiB. Copy it to a machine with an NVIDIA driver, and start its 'run'."
+echo "$kit: $size_mib MiB. Copy it to a machine with a GPU and its driver, and start its 'run'."

@@ -38,6 +38,7 @@ def nvcc(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], str]:
 def _with_a_cache_of_their_own(programs: Path) -> None:
     os.environ["HEDDLE_CACHE_DIR"] = str(programs.parent / "test-cache")
     os.environ.pop("HEDDLE_CACHE_MIB", None)
+    os.environ.setdefault("POCL_CACHE_DIR", str(programs.parent / "test-cache/pocl"))
 
 
 @pytest.fixture(autouse=True)

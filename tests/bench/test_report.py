@@ -79,6 +79,33 @@ def test_the_page_gets_each_verdict_and_the_chart(monkeypatch: pytest.MonkeyPatc
     assert labels[-2:] == ["spmv", "0.50×"]
 
 
+def test_translated_kernels_are_judged_beside_their_twins_on_each_runtime(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    monkeypatch.delenv("HEDDLE_THREADS", raising=False)
+    monkeypatch.setenv("CORES", str(len(os.sched_getaffinity(0))))
+    shutil.copytree(ROOT / "bench", "bench")
+    for folder in ("bin", "docs"):
+        Path(folder).mkdir()
+    page = Path(shutil.copy(ROOT / "docs/performance.md", "docs"))
+    # The twins take 20 ms on PoCL and 8 on Intel's runtime, but for spmv.
+    on_opencl = 'case "$*" in *--device=opencl*) ms=16 ;; esac\nwhile read'
+    for name, text in (("heddle", WORKER.replace("while read", on_opencl)), ("opencl", WORKER)):
+        Path(f"bin/bench_{name}").write_text(text)
+        Path(f"bin/bench_{name}").chmod(0o755)
+
+    options = ("--programs=bin", "--peers=.", "--rounds=1", "--update-docs", "--all")
+    printed = script("translated.py", *options, root=Path.cwd())
+    for row in (
+        "| saxpy | 16 | 20 | 1.25× | 16 | 8 | 0.50× |",
+        "eight on PoCL: geometric mean against the twins | 1.25× | 0.8× |  | met |",
+        "eight on Intel: geometric mean against the twins | 0.5× | 0.8× |  | **missed** by 38% |",
+        f"of these 10 is {(1.25**9 / 16) ** 0.1:.3g}× on PoCL, and 0.5× on Intel.",
+    ):
+        assert row in printed
+        assert row in page.read_text()
+
+
 def test_generated_kernels_have_their_length_and_one_answer() -> None:
     script("compile_growth.py", "--sizes", "200", "--write", ".")
     # Small, so that nothing overflows.
