@@ -81,8 +81,9 @@ benchmark() {
 
 # Prints the id of each device to be tested. Heddle's own driver library is no GPU.
 chosen_devices() {
-  local entry id
-  "$kit/bin/heddle" devices --json | sed 's/{"id":"/\n/g' | tail -n +2 | while IFS= read -r entry; do
+  local entries entry id
+  mapfile -t entries < <("$kit/bin/heddle" devices --json | sed 's/{"id":"/\n/g')
+  for entry in "${entries[@]:1}"; do
     id=${entry%%\"*}
     if [[ $id == cuda* && $entry == *'(no GPU)'* ]]; then continue; fi
     case $wanted,$id,$entry in
