@@ -25,11 +25,16 @@ struct Angle {
   Val<T> rest;
 };
 
-/// Payne and Hanek's reduction, for `x` from 2¹⁶ up. The significand is multiplied by those 192
-/// bits of 2/π that leave two bits before the point. No double comes closer than 2⁻⁶² to a whole
-/// number there, so the 126 bits after the point are enough.
-Angle<double> reduce_huge_angle(const Val<double>& x) {
-  const Val bits = bit_cast<uint64_t>(x);
+/// `quarters` plus a signed part of one, of which `fraction` has 62 bits and `low` the next 64.
+struct LongAngle {
+  Val<unsigned> quarters;
+  Val<uint64_t> fraction, low;
+};
+
+/// Payne and Hanek's reduction, for the bits of a double from 2¹⁶ up. The significand is multiplied
+/// by those 192 bits of 2/π that leave two bits before the point. No double comes closer than 2⁻⁶²
+/// to a whole number there, so the 126 bits after the point are enough.
+LongAngle reduce_huge_bits(const Val<uint64_t>& bits) {
   const Val significand = insert_bits(bits, 52, 12, 1);
   const Val first_bit = cast<int>(bits >> 52) - (1075 - 62);
   const Ptr words = constant_table(two_over_pi_bits) + (first_bit >> 6);
@@ -45,7 +50,11 @@ Angle<double> reduce_huge_angle(const Val<double>& x) {
   const Val high = significand * window(0) + carried;
 
   const Val quarters = (high + (uint64_t{1} << 61)) >> 62;
-  const Val fraction = high - (quarters << 62);
+  return {cast<unsigned>(quarters), high - (quarters << 62), low};
+}
+
+Angle<double> reduce_huge_angle(const Val<double>& x) {
+  const auto [quarters, fraction, low] = reduce_huge_bits(bit_cast<uint64_t>(x));
   // Three pieces that doubles hold exactly.
   const Val first = cast<double>(cast<int64_t>(fraction) >> 11) * 0x1p-51;
   const Val second = cast<double>(insert_bits(low >> 22, 42, 11, fraction)) * 0x1p-104;
@@ -53,7 +62,21 @@ Angle<double> reduce_huge_angle(const Val<double>& x) {
   const Val sum = first + second;
   const Val error = (first - sum) + second + third;
   const auto& half_pi = Coefficients<double>::half_pi;
-  return {cast<unsigned>(quarters), fma(sum, half_pi[0], fma(sum, half_pi[1], error * half_pi[0]))};
+  return {quarters, fma(sum, half_pi[0], fma(sum, half_pi[1], error * half_pi[0]))};
+}
+
+/// Without f64, which a device may lack. No float comes closer than 2⁻³⁰ to a whole number of
+/// quarters, so the first 62 bits are enough.
+Angle<float> reduce_huge_angle(const Val<float>& x) {
+  constexpr uint64_t wider_bias = uint64_t{1023 - 127} << 52;
+  const LongAngle angle =
+      reduce_huge_bits((cast<uint64_t>(bit_cast<unsigned>(x)) << 29) + wider_bias);
+  const Val fraction = cast<int64_t>(angle.fraction);
+  const Val first = cast<float>(fraction);
+  const Val second = cast<float>(fraction - cast<int64_t>(first));
+  const auto& half_pi = Coefficients<float>::half_pi;
+  return {angle.quarters,
+          fma(first, half_pi[0], fma(first, half_pi[1], second * half_pi[0])) * 0x1p-62f};
 }
 
 template <class T>
@@ -203,9 +226,9 @@ struct Elementary {
     Var<unsigned> quarters = cast<unsigned>(bit_cast<Bits>(rounded));
     Var<T> rest = fma(n, -C::half_pi[2], fma(n, -C::half_pi[1], fma(n, -C::half_pi[0], x)));
     when(x > C::huge_angle, [&] {
-      const Angle<double> angle = reduce_huge_angle(cast<double>(x));
+      const Angle<T> angle = reduce_huge_angle(x);
       quarters = angle.quarters;
-      rest = select(x < infinity, cast<T>(angle.rest), Limits::quiet_NaN());
+      rest = select(x < infinity, angle.rest, Limits::quiet_NaN());
     });
     return {quarters, rest};
   }

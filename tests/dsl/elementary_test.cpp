@@ -193,6 +193,11 @@ TEST_P(Dsl, ElementaryFunctionsTakeConstantsAndVariables) {
   EXPECT_EQ(run<double>(4, {.block = {1}}, kernel), (std::vector<double>{0, 1024, -64, 1}));
 }
 
+TEST(Elementary, SinAndCosOfAFloatNeedNoDouble) {
+  const auto kernel = [](Ptr<float> p) { p[0] = sin(cos(p[0])); };
+  EXPECT_EQ(trace("k", kernel).ptx().find(".f64"), std::string::npos);
+}
+
 TEST(Elementary, HasNoBranchNoApproximationAndItsCallersLine) {
   const int line = __LINE__ + 1;
   const auto kernel = [](Ptr<float> p) { p[0] = pow(erf(erfc(exp(p[0]))), tanh(log(p[1]))); };
