@@ -18,7 +18,8 @@ class HeddleSide final : public Side {
     return {.device = device.name,
             .version = HEDDLE_VERSION,
             .threads = device.processors,
-            .has_sm_80 = device.compute_capability >= ComputeCapability{8, 0}};
+            .has_sm_80 = device.features.tensor_cores &&
+                         device.compute_capability >= ComputeCapability{8, 0}};
   }
 
   [[nodiscard]] std::string_view extension() const override { return ".ptx"; }

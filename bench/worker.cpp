@@ -77,7 +77,7 @@ void print_table(const Options& options) {
     const Workload& workload = workload_named(name);
     const std::unique_ptr<Side> side = make_side(options.side);
     if (workload.needs_sm_80 && !side->info().has_sm_80) {
-      fmt::print("| {} | | | | | skipped: it needs sm_80 |\n", workload.title);
+      fmt::print("| {} | | | | | skipped: it needs the tensor cores of sm_80 |\n", workload.title);
       continue;
     }
     Trial trial(*side, workload, options.kernels);

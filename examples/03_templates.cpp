@@ -81,7 +81,8 @@ bool templates(const Device& device, const ScenarioOptions& /*options*/, std::os
   const Module plain = device.load(compile_cuda(plain_source, {.file = "plain.cu"}));
 
   Names both = names_for<float>();
-  for (const std::string& name : names_for<double>()) both.push_back(name);
+  const bool has_doubles = device.info().features.f64;
+  for (const std::string& name : has_doubles ? names_for<double>() : Names()) both.push_back(name);
   const Module generic =
       device.load(compile_cuda(template_source, {.file = "templates.cu", .names = both}));
 
@@ -90,7 +91,8 @@ bool templates(const Device& device, const ScenarioOptions& /*options*/, std::os
   const Stream stream(device);
   bool right = chain<float>(stream, plain, {"scale", "add", "clamp"}, out);
   right &= chain<float>(stream, generic, names_for<float>(), out);
-  right &= chain<double>(stream, generic, names_for<double>(), out);
+  if (has_doubles) return chain<double>(stream, generic, names_for<double>(), out) && right;
+  out << "The templates for double are not run: this device has no f64\n";
   return right;
 }
 

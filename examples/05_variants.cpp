@@ -106,7 +106,15 @@ bool variants(const Device& device, const ScenarioOptions& /*options*/, std::ost
 
   out << fmt::format("Device: {} ({})\n", device.info().name, device.info().id);
   const Stream stream(device);
-  for (const Variant& variant : all) right = agrees_with_host(stream, variant, out) && right;
+  right = agrees_with_host(stream, all[0], out) && right;
+  if (const std::uint32_t threads = device.info().limits.threads_per_block; threads >= 32 * 32) {
+    right = agrees_with_host(stream, all[1], out) && right;
+  } else {
+    out << fmt::format("A block has {} threads here, so the tile is 16.\n", threads);
+    right = agrees_with_host(stream, variant_named("tiled", {{"tile", 16}}), out) && right;
+  }
+  if (device.info().features.tensor_cores) return agrees_with_host(stream, all[2], out) && right;
+  out << "tensor_core  is not run: this device has no tensor cores\n";
   return right;
 }
 

@@ -14,7 +14,7 @@ heddle_strict(test_support)
 set_source_files_properties(support/nvidia_tools.cpp PROPERTIES COMPILE_DEFINITIONS
   "HEDDLE_FOUND_NVCC=\"${HEDDLE_NVCC}\";HEDDLE_FOUND_PTXAS=\"${HEDDLE_PTXAS}\"")
 
-# One program for each folder, from every .cpp file below it.
+# One program for each folder, from every .cpp file below it. Its options follow.
 function(heddle_test folder)
   string(REPLACE "/" "_" name ${folder})
   set(target test_${name})
@@ -27,7 +27,7 @@ function(heddle_test folder)
   heddle_strict(${target})
   # Optimising the tests would double the time to build them.
   target_compile_options(${target} PRIVATE -O0)
-  add_test(NAME ${folder} COMMAND ${target} --gtest_output=xml:${results}/${name}.xml)
+  add_test(NAME ${folder} COMMAND ${target} ${ARGN} --gtest_output=xml:${results}/${name}.xml)
 endfunction()
 
 # The test_*.py files of a folder. These use the programs of the build from outside.
@@ -61,7 +61,7 @@ set_source_files_properties(backend/check/on_check.cpp PROPERTIES
 heddle_test(backend/cuda)
 heddle_test(backend/opencl)
 heddle_test(runtime)
-heddle_test(ops)
+heddle_test(ops --gtest_filter=-*/opencl*)
 heddle_test(conformance)
 # Its cases and kernels are read when it runs.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/conformance ${PROJECT_BINARY_DIR}/conformance SYMBOLIC)
@@ -94,6 +94,24 @@ foreach(folder dsl ops conformance)
     --device check --arch sm_90)
 endforeach()
 heddle_test_on_driver(runtime/on_driver_cpu runtime */cuda_0 --device cpu --arch sm_90)
+
+# Runs some cases of a folder's program as on a smaller OpenCL device than PoCL is.
+function(heddle_test_with_limits name folder filter limits)
+  string(REPLACE "/" "_" report ${name})
+  add_test(NAME ${name} COMMAND test_${folder} --gtest_filter=${filter}
+    --gtest_output=xml:${results}/${report}.xml)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT HEDDLE_OPENCL_LIMITS=${limits}
+    FAIL_REGULAR_EXPRESSION " 0 tests from 0 test suites")
+endfunction()
+
+set(small threads=256,local=32768)
+set(least ${small},f64=0,atomics64=0,sub_groups=0)
+heddle_test_with_limits(ops/on_opencl ops */opencl* ${small})
+heddle_test_with_limits(ops/on_least_opencl ops *Sample.*/opencl* ${least})
+heddle_test_with_limits(dsl/on_least_opencl dsl Dsl.EveryScenarioPasses/opencl* ${least})
+# They then find most of their kernels compiled.
+set_tests_properties(ops/on_least_opencl PROPERTIES DEPENDS ops/on_opencl)
+set_tests_properties(dsl/on_least_opencl PROPERTIES DEPENDS dsl)
 
 add_executable(ptx_coverage coverage/coverage.cpp)
 target_link_libraries(ptx_coverage PRIVATE test_support)

@@ -76,6 +76,17 @@ void give_array(PlanDraft& draft, std::size_t index, Layout layout) {
   draft.slots[index].has_arrays = true;
 }
 
+void check_types(PlanDraft& draft) {
+  if (draft.info.features.f64) return;
+  for (const detail::Slot& slot : draft.slots) {
+    const auto wide = std::ranges::find(slot.arrays, ElementType::f64, &Array::type);
+    if (wide == slot.arrays.end()) continue;
+    Request(draft).refuse(
+        fmt::format("{} needs f64, which {} lacks", wide->to_string(), draft.info.id),
+        "Use f32, or another device.", ErrorCode::unsupported);
+  }
+}
+
 void give_example(PlanDraft& draft) {
   const Definition& definition = draft.definition;
   const Request request(draft);
@@ -92,6 +103,7 @@ void give_example(PlanDraft& draft) {
   }
   check_complete(draft);
   give_array(draft, output_index(definition), definition.result(request));
+  check_types(draft);
 }
 
 void check_output(PlanDraft& draft) {
@@ -117,6 +129,7 @@ detail::BoundPlan bind_plan(PlanDraft draft, const Device& device, const Binding
   check_complete(draft);
   check_output(draft);
   check_overlap(draft);
+  check_types(draft);
   Plan plan(draft);
   draft.definition.plan(plan);
   return compile(draft);

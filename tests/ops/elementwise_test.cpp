@@ -13,9 +13,6 @@ using enum ElementType;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-class Elementwise : public OnLibraryDevices {};
-HEDDLE_TEST_ON_LIBRARY_DEVICES(Elementwise);
-
 struct Activation {
   const char* name;
   long double (*exact)(long double);
@@ -49,59 +46,46 @@ Numbers whole_range(ElementType type, std::size_t samples) {
   return x;
 }
 
-TEST_P(Elementwise, ActivationsAreRightOverTheWholeRange) {
-  for (const ElementType type : floating_types) {
+class Elementwise : public OnLibraryDevices {
+ protected:
+  void expect_activation(const Activation& activation, ElementType type) {
     const Numbers x = whole_range(type, on_check() ? 200 : is_full_suite() ? 200'000 : 5000);
     const AnyView input = upload(type, {x.size()}, x);
-    for (const Activation& activation : activations) {
-      Numbers expected(x.size());
-      std::ranges::transform(x, expected.begin(), [&](double each) {
-        return static_cast<double>(activation.exact(each));
-      });
-      // The reference's own argument is rounded, which erfc multiplies by up to 1500.
-      const double relative =
-          (activation.roundoffs + (type == f64 ? 2 : 0)) * computed_roundoff(type) +
-          (size_of(type) == 2 ? roundoff(type) : 0);
-      const double least = (type == f64 ? 32 : 2) * tiniest(type);
-      for (const std::string& variant : variants()) {
-        EXPECT_TRUE(are_within(
-            call(ops::find(activation.name), {{"x", input}, {"variant", variant}}), expected,
-            [&](std::size_t i) { return relative * std::abs(expected[i]) + least; }))
-            << activation.name << ' ' << name_of(type) << ' ' << variant;
-      }
-    }
-  }
-}
-
-TEST_P(Elementwise, AxpyIsRightAtEverySizeAndAlignmentAndTouchesNothingElse) {
-  for (const ElementType type : floating_types) {
+    Numbers expected(x.size());
+    std::ranges::transform(x, expected.begin(), [&](double each) {
+      return static_cast<double>(activation.exact(each));
+    });
+    // The reference's own argument is rounded, which erfc multiplies by up to 1500.
+    const double relative =
+        (activation.roundoffs + (type == f64 ? 2 : 0)) * computed_roundoff(type) +
+        (size_of(type) == 2 ? roundoff(type) : 0);
+    const double least = (type == f64 ? 32 : 2) * tiniest(type);
     for (const std::string& variant : variants()) {
-      for (const std::size_t n : {0, 1, 31, 32, 1009, 2048, 8231, 32'871}) {
-        for (const std::size_t start : {0, 1}) {
-          const Numbers x = random_numbers(type, n + 2);
-          Numbers y = random_numbers(type, n + 2, -1, 1, 2);
-          const AnyView whole = upload(type, {n + 2}, y);
-          ops::find("axpy").dispatch(stream(),
-                                     {{"x", upload(type, {n + 2}, x).slice(start, start + n)},
-                                      {"y", whole.slice(start, start + n)},
-                                      {"alpha", 2.5},
-                                      {"variant", variant}});
-          for (std::size_t i = start; i < start + n; ++i) y[i] = std::fma(2.5, x[i], y[i]);
-          ASSERT_TRUE(are_within(download(whole), y,
-                                 [&](std::size_t i) {
-                                   return 1.001 * roundoff(type) * std::abs(y[i]) + tiniest(type);
-                                 }))
-              << name_of(type) << ' ' << variant << ' ' << n << ' ' << start;
-        }
-      }
+      EXPECT_TRUE(are_within(
+          call(ops::find(activation.name), {{"x", input}, {"variant", variant}}), expected,
+          [&](std::size_t i) { return relative * std::abs(expected[i]) + least; }))
+          << activation.name << ' ' << name_of(type) << ' ' << variant;
     }
   }
-}
 
-TEST_P(Elementwise, MapBroadcastsAndFollowsAnyStrides) {
-  const auto function = ops::Function::of<float, float, int, float>(
-      [](Val<float> a, Val<int> b, Val<float> c) { return fma(a, cast<float>(b), c); });
-  for (const Extents& shape : {Extents{3, 5, 2}, Extents{2, 3, 600}, Extents{1, 40, 1}}) {
+  void expect_axpy(ElementType type, const std::string& variant, std::size_t n, std::size_t start) {
+    const Numbers x = random_numbers(type, n + 2);
+    Numbers y = random_numbers(type, n + 2, -1, 1, 2);
+    const AnyView whole = upload(type, {n + 2}, y);
+    ops::find("axpy").dispatch(stream(), {{"x", upload(type, {n + 2}, x).slice(start, start + n)},
+                                          {"y", whole.slice(start, start + n)},
+                                          {"alpha", 2.5},
+                                          {"variant", variant}});
+    for (std::size_t i = start; i < start + n; ++i) y[i] = std::fma(2.5, x[i], y[i]);
+    ASSERT_TRUE(are_within(
+        download(whole), y,
+        [&](std::size_t i) { return 1.001 * roundoff(type) * std::abs(y[i]) + tiniest(type); }))
+        << name_of(type) << ' ' << variant << ' ' << n << ' ' << start;
+  }
+
+  void expect_strided_map(const Extents& shape) {
+    const auto function = ops::Function::of<float, float, int, float>(
+        [](Val<float> a, Val<int> b, Val<float> c) { return fma(a, cast<float>(b), c); });
     const auto [p, q, r] = std::tuple(shape[0], shape[1], shape[2]);
     const Numbers a = random_numbers(i32, p * q * r, -99, 99);
     const Numbers b = random_numbers(i32, q, -9, 9, 2);
@@ -121,6 +105,28 @@ TEST_P(Elementwise, MapBroadcastsAndFollowsAnyStrides) {
           << fmt::format("{} {}", fmt::join(shape, "x"), variant);
     }
   }
+};
+HEDDLE_TEST_ON_LIBRARY_DEVICES(Elementwise);
+
+TEST_P(Elementwise, ActivationsAreRightOverTheWholeRange) {
+  for (const ElementType type : floating_types) {
+    for (const Activation& activation : activations) expect_activation(activation, type);
+  }
+}
+
+TEST_P(Elementwise, AxpyIsRightAtEverySizeAndAlignmentAndTouchesNothingElse) {
+  for (const ElementType type : floating_types) {
+    for (const std::string& variant : variants()) {
+      for (const std::size_t n : {0, 1, 31, 32, 1009, 2048, 8231, 32'871}) {
+        for (const std::size_t start : {0, 1}) expect_axpy(type, variant, n, start);
+      }
+    }
+  }
+}
+
+TEST_P(Elementwise, MapBroadcastsAndFollowsAnyStrides) {
+  for (const Extents& shape : {Extents{3, 5, 2}, Extents{2, 3, 600}, Extents{1, 40, 1}})
+    expect_strided_map(shape);
 }
 
 TEST_P(Elementwise, MapAddsARowOrAColumnToEveryIntegerType) {
@@ -187,6 +193,26 @@ TEST_P(Elementwise, AnOutputBeyondTheCachesIsWholeAtAnyAlignment) {
     ops::relu(stream(), input, out);
     EXPECT_TRUE(stream().download(out) == x);
   }
+}
+
+using ElementwiseSample = Sample<Elementwise>;
+HEDDLE_TEST_ON_OPENCL(ElementwiseSample);
+
+TEST_P(ElementwiseSample, IsRight) {
+  for (const Activation& activation : activations) expect_activation(activation, next_type());
+  for (const std::string& variant : variants()) expect_axpy(f32, variant, 8231, 1);
+  expect_strided_map({3, 5, 2});
+}
+
+TEST_P(ElementwiseSample, TakesF64OrRefusesItAndWritesNothing) {
+  const AnyView y = upload(f64, {2}, {1, 2});
+  if (features().f64) {
+    ops::axpy(stream(), 2, y, y);
+  } else {
+    HEDDLE_EXPECT_ERROR(ops::axpy(stream(), 2, y, y), unsupported, "elementwise_test.cpp",
+                        "x (f64 [2]) needs f64, which opencl:");
+  }
+  EXPECT_TRUE(are_same(download(y), features().f64 ? Numbers{3, 6} : Numbers{1, 2}));
 }
 
 }  // namespace

@@ -88,8 +88,8 @@ class Fft : public OnLibraryDevices {
   }
 
   template <class T = float>
-  void verify(const std::vector<Case>& tests, const std::vector<std::string>& chosen = variants()) {
-    for (const std::string& variant : chosen) {
+  void verify(const std::vector<Case>& tests, const std::vector<std::string>& chosen = {}) {
+    for (const std::string& variant : chosen.empty() ? variants() : chosen) {
       for (const Case& test : tests) verify<T>(test, variant);
     }
   }
@@ -166,7 +166,7 @@ TEST_P(Fft, GpuVariantIsRightOnThisDevice) {
 }
 
 TEST_P(Fft, EveryShortLengthAndManyLongOnesAreWithinTheBound) {
-  if (!is_full_suite()) return verify({{"fft", {2, 7}}});
+  if (!is_thorough()) return verify({{"fft", {2, 7}}});
   Lengths lengths{243, 360, 512, 625, 1009, 1024, 2048, 2187, 3003, 4095, 4099, 8192, 16384, 30030};
   for (int64_t n = 1; n <= 50; ++n) lengths.push_back(n);
   const std::vector<std::string> chosen =
@@ -282,7 +282,7 @@ TEST_P(Fft, RefusesWrongArraysAndWritesNothing) {
 
 TEST_P(Fft, ReachesTheLastRowsOfAHugeBatch) {
   // In the full suite, those rows lie past 2³¹ numbers and 8 GiB.
-  const std::size_t rows = is_full_suite() && !on_check() ? (1 << 22) + 3 : 20;
+  const std::size_t rows = is_thorough() && !on_check() ? (1 << 22) + 3 : 20;
   const Buffer<Pair> x(device(), {rows, 256});
   const View last = x.slice(rows - 3, rows);
   const View few = noise_on_device<Pair>({3, 256});
@@ -291,6 +291,18 @@ TEST_P(Fft, ReachesTheLastRowsOfAHugeBatch) {
   ops::fft(stream(), x, x);
   ops::fft(stream(), few, few);
   EXPECT_EQ(stream().download(last), stream().download(few));
+}
+
+using FftSample = Sample<Fft>;
+HEDDLE_TEST_ON_OPENCL(FftSample);
+
+TEST_P(FftSample, IsRight) {
+  // These share their kernels where they can.
+  for (const std::string name : {"fft", "ifft", "rfft", "irfft"})
+    verify({{name, {3, 5}}, {name + "2", {3, 5, 5}}, {name + "n", {3, 5, 5, 5}}});
+  verify({{"fft", {17, 256}}});
+  verify({{"ifft", {19, 17}}}, {"gpu"});
+  if (features().f64) verify<double>({{"fft", {3, 64}}}, {"gpu"});
 }
 
 }  // namespace

@@ -27,6 +27,8 @@ auto with_element(ElementType type, const Function& function) {
   }
 }
 
+bool is_opencl(const TestDevice& device) { return device.label.starts_with("opencl"); }
+
 }  // namespace
 
 double roundoff(ElementType type) {
@@ -90,7 +92,15 @@ std::size_t count_of(const Extents& shape) {
 
 std::vector<TestDevice> library_devices() {
   std::vector<TestDevice> devices = every_device();
-  std::erase_if(devices, [](const TestDevice& device) { return device.options.interpret; });
+  std::erase_if(devices, [](const TestDevice& device) {
+    return device.options.interpret || (is_opencl(device) && !is_full_suite());
+  });
+  return devices;
+}
+
+std::vector<TestDevice> opencl_devices() {
+  std::vector<TestDevice> devices = every_device();
+  std::erase_if(devices, std::not_fn(is_opencl));
   return devices;
 }
 
@@ -123,7 +133,8 @@ Numbers OnLibraryDevices::call(const ops::Operation& operation, ops::Bindings ar
   return download(out);
 }
 
-std::vector<std::string> OnLibraryDevices::variants() {
+std::vector<std::string> OnLibraryDevices::variants() const {
+  if (on_opencl()) return {"gpu"};
   if (is_full_suite() || device().info().id != "cpu") return {"gpu", "cpu"};
   return {"cpu"};
 }

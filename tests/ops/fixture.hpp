@@ -41,8 +41,10 @@ inline constexpr std::array floating_types{ElementType::f32, ElementType::f64, E
     const Numbers& found, const Numbers& expected, const std::function<double(std::size_t)>& bound);
 [[nodiscard]] ::testing::AssertionResult are_same(const Numbers& found, const Numbers& expected);
 
-/// The library's kernels are always compiled, so this leaves the interpreter out.
+/// The library's kernels are always compiled, so this leaves the interpreter out. OpenCL's
+/// compilers are slow, so its devices are here only in the full suite.
 [[nodiscard]] std::vector<TestDevice> library_devices();
+[[nodiscard]] std::vector<TestDevice> opencl_devices();
 
 class OnLibraryDevices : public OnEveryDevice {
  protected:
@@ -54,12 +56,38 @@ class OnLibraryDevices : public OnEveryDevice {
   /// Runs an operation into a new `out`.
   [[nodiscard]] Numbers call(const ops::Operation& operation, ops::Bindings arguments);
   /// Of `gpu` and `cpu`. Compiling is what takes the time, so in the quick suite `cpu` runs its own
-  /// variant alone, and `check` runs both.
-  [[nodiscard]] static std::vector<std::string> variants();
+  /// variant alone, and `check` runs both. OpenCL runs `gpu`, except in a `Sample`.
+  [[nodiscard]] virtual std::vector<std::string> variants() const;
+  /// Whether to run the full suite's cases. OpenCL never gets more than the quick one's.
+  [[nodiscard]] static bool is_thorough() { return is_full_suite() && !on_opencl(); }
+};
+
+/// What the quick suite runs on OpenCL: each operation in each variant, once, at a ragged size.
+template <class Fixture>
+class Sample : public Fixture {
+ protected:
+  [[nodiscard]] std::vector<std::string> variants() const override { return {"gpu", "cpu"}; }
+
+  /// `f32` where the device lacks f64.
+  [[nodiscard]] static ElementType f64_if_any() {
+    return Fixture::features().f64 ? ElementType::f64 : ElementType::f32;
+  }
+  /// The floating types by turns.
+  [[nodiscard]] ElementType next_type() {
+    const ElementType type = floating_types[turn_++ % floating_types.size()];
+    return type == ElementType::f64 ? f64_if_any() : type;
+  }
+
+ private:
+  std::size_t turn_ = 0;
 };
 
 }  // namespace heddle::test
 
 #define HEDDLE_TEST_ON_LIBRARY_DEVICES(Fixture)                                               \
   INSTANTIATE_TEST_SUITE_P(, Fixture, ::testing::ValuesIn(::heddle::test::library_devices()), \
+                           ::testing::PrintToStringParamName())
+
+#define HEDDLE_TEST_ON_OPENCL(Fixture)                                                       \
+  INSTANTIATE_TEST_SUITE_P(, Fixture, ::testing::ValuesIn(::heddle::test::opencl_devices()), \
                            ::testing::PrintToStringParamName())

@@ -3,7 +3,10 @@
 #include <cmath>
 #include <limits>
 
+#include "heddle/ops/tune.hpp"
 #include "ops/fixture.hpp"
+#include "support/files.hpp"
+#include "support/scoped_variable.hpp"
 
 namespace heddle::test {
 namespace {
@@ -94,6 +97,7 @@ class GemmTest : public OnLibraryDevices {
   }
 
   static std::vector<std::string> gemm_variants() {
+    if (on_opencl()) return {"blocked"};
     if (is_full_suite() || device().info().id != "cpu") return {"naive", "tiled", "blocked", "cpu"};
     return {"naive", "cpu"};
   }
@@ -165,7 +169,7 @@ TEST_P(GemmTest, TheCpuVariantIsRightWhetherItPacksStagesOrReadsInPlace) {
 }
 
 TEST_P(GemmTest, TakesAnyTileUpTo32) {
-  for (const int tile : {1, 5, 32})
+  for (const int tile : {1, 5, device().info().limits.threads_per_block < 1024 ? 16 : 32})
     expect_right({.m = 33, .n = 7, .k = 35, .more = {{"tile", tile}}}, "tiled");
   HEDDLE_EXPECT_ERROR(ops::find("gemm").specialise({{"tile", 33}}).ptx(), invalid_argument, "33",
                       "1 to 32");
@@ -228,6 +232,29 @@ TEST_P(GemmTest, RefusesWrongShapesAndTypesAndWritesNothing) {
                 ops::epilogue<float>([](auto x, auto y) { return x + y; }, a.as<float>())),
       invalid_argument, "(f32 [2, 3]) does not broadcast to [2, 2]");
   EXPECT_TRUE(are_same(download(c), Numbers(4, 7)));
+}
+
+using GemmSample = Sample<GemmTest>;
+HEDDLE_TEST_ON_OPENCL(GemmSample);
+
+TEST_P(GemmSample, IsRight) {
+  for (const std::string& variant : ops::find("gemm").variants(device().info()))
+    expect_right({.m = 131, .n = 67, .k = 37}, variant);
+  for (const ElementType type : {f16, bf16, f64_if_any()})
+    expect_right(
+        {.m = 7, .n = 67, .k = 21, .batch = 3, .trans_b = true, .beta = 0.5, .type = type});
+}
+
+TEST_P(GemmSample, TuningFindsFaultWithNoVariant) {
+  const TemporaryFolder folder;
+  const ScopedVariable cache("HEDDLE_CACHE_DIR", folder.path());
+  const ops::Tuning tuning =
+      ops::tune(ops::find("gemm"), device(), {{"m", 131}, {"n", 67}, {"k", 37}},
+                {.seconds_per_variant = 1e-4});
+  ops::forget_tuning();
+  EXPECT_EQ(tuning.untuned_variant, "blocked");
+  EXPECT_EQ(tuning.candidates.size(), 8);
+  for (const ops::Candidate& candidate : tuning.candidates) EXPECT_EQ(candidate.problem, "");
 }
 
 }  // namespace

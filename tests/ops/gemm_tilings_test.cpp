@@ -103,13 +103,23 @@ std::vector<Variant> tilings() {
 
 class GemmTilings : public OnLibraryDevices {
  protected:
-  /// Compiling these kernels is what takes the time, so `cpu` gets fewer of them than `check`.
-  static bool is_compiled() { return device().info().id == "cpu"; }
+  /// Compiling these kernels is what takes the time, so `cpu` and OpenCL get fewer of them than
+  /// `check`.
+  static bool is_compiled() { return device().info().id == "cpu" || on_opencl(); }
 
   /// Compares with float64, within the bound that the manual states.
   void expect_right(const Variant& variant, const Problem& p) {
     const auto& [name, type] = variant;
     if (on_gpu() && std::ranges::count(variants_for(type, device()), name) == 0) return;
+    if (on_opencl() && std::ranges::count(variants_for(type, device()), name) == 0) {
+      const ops::Operation gemm =
+          ops::find("gemm").specialise({{"dtype", type}, {"variant", name}});
+      EXPECT_TRUE(fails_with(
+          [&] { static_cast<void>(gemm.ptx_for(device().info())); },
+          name.starts_with("warp_tiled") ? ErrorCode::limit_exceeded : ErrorCode::unsupported,
+          {name, "needs"}));
+      return;
+    }
     const Operand a(type, p, p.batch, p.trans_a ? p.k : p.m, p.trans_a ? p.m : p.k, 1);
     const Operand b(type, p, p.shares_b ? 1 : p.batch, p.trans_b ? p.n : p.k, p.trans_b ? p.k : p.n,
                     2);
@@ -164,12 +174,12 @@ HEDDLE_TEST_ON_LIBRARY_DEVICES(GemmTilings);
 TEST_P(GemmTilings, EachIsRightAtRaggedSizes) {
   int turn = on_check() ? 0 : 1;
   for (const Variant& variant : tilings()) {
-    if (!is_full_suite() && is_compiled() && !variant.name.ends_with("x64")) continue;
-    for (int i = 0; i < (is_full_suite() && !is_compiled() ? 4 : 1); ++i, ++turn) {
+    if (!is_thorough() && is_compiled() && !variant.name.ends_with("x64")) continue;
+    for (int i = 0; i < (is_thorough() && !is_compiled() ? 4 : 1); ++i, ++turn) {
       const bool trans_a = turn % 2 != 0;
       const bool trans_b = turn / 2 % 2 != 0;
       expect_right(variant, {.m = 136, .n = 72, .k = 72, .trans_a = trans_a, .trans_b = trans_b});
-      if (!is_full_suite()) continue;
+      if (!is_thorough()) continue;
       expect_right(variant,
                    {264, 264, 328, trans_a, trans_b, 1, false, 8, turn % 3 * 1.0, turn % 5 < 2});
       expect_right(variant, {131, 67, 37, trans_a, trans_b, 2, turn % 3 == 0, 1, turn % 5 * 0.5,
@@ -179,7 +189,7 @@ TEST_P(GemmTilings, EachIsRightAtRaggedSizes) {
 }
 
 TEST_P(GemmTilings, UnalignedBatchesFuseAnEpilogue) {
-  if (is_compiled() && !is_full_suite()) {
+  if (is_compiled() && !is_thorough()) {
     return expect_right({"wgmma", ElementType::f16},
                         {19, 35, 21, false, false, 2, true, 1, 2, true});
   }
@@ -200,7 +210,7 @@ TEST_P(GemmTilings, UnalignedBatchesFuseAnEpilogue) {
 }
 
 TEST_P(GemmTilings, RandomLayoutsAreRight) {
-  if (is_compiled() && !is_full_suite())
+  if (is_compiled() && !is_thorough())
     return expect_right({"warp_tiled", ElementType::f32}, {.m = 1, .n = 7, .k = 2, .step = 2});
   std::mt19937 random(1);
   const auto one_of = [&](std::initializer_list<int> choices) {

@@ -100,5 +100,10 @@ TEST_P(Pool, TakesStridedViewsAndRefusesWhatPyTorchDoes) {
                       "is f32 [2, 4]");
 }
 
+using PoolSample = Sample<Pool>;
+HEDDLE_TEST_ON_OPENCL(PoolSample);
+
+TEST_P(PoolSample, IsRight) { expect_right(f32, 2, {23, 3, 2, 1}, {67, 3, 2, 1}); }
+
 }  // namespace
 }  // namespace heddle::test

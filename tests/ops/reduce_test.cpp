@@ -87,6 +87,7 @@ class Reduce : public OnLibraryDevices {
   }
 
   static std::vector<Extents> shapes_for(ElementType type) {
+    if (type == f32 && on_opencl()) return {{70, 3, 1}, {1, 16411, 1}, {2, 131, 37}};
     if (type == f32 || (is_full_suite() && on_check())) return line_shapes;
     return {{2, on_check() ? 4240u : 600u, 1}};
   }
@@ -102,7 +103,7 @@ TEST_P(Reduce, SumMeanAndStdKeepTheirBounds) {
 }
 
 TEST_P(Reduce, ExtremesAreTheFirstNanOrElseTheFirstBest) {
-  const bool has_time = on_check() || is_full_suite();
+  const bool has_time = on_check() || is_thorough();
   for (const ElementType type :
        has_time ? std::vector{f32, f64, f16, bf16, i8, i16, i32, i64, u8, u16, u32, u64}
                 : std::vector{f32, i8, u64}) {
@@ -219,13 +220,33 @@ TEST_P(Reduce, TakesMoreRowsThanAGridIsHigh) {
 }
 
 TEST_P(Reduce, MapsAndReducesMoreThanTwoToThe31ElementsInTheFullSuite) {
-  const std::int64_t n = (std::int64_t{1} << (is_full_suite() && !on_check() ? 31 : 16)) + 1001;
+  const std::int64_t n = (std::int64_t{1} << (is_thorough() && !on_check() ? 31 : 16)) + 1001;
   const Buffer<std::uint8_t> x(device(), n);
   stream().fill(x, 1);
   stream().fill(x.slice(n - 2, n - 1), 5);
   ops::map(stream(), [](auto each) { return each * 3; }, x, x);
   EXPECT_TRUE(are_same(call(ops::find("sum"), {{"x", x}}), {3.0 * static_cast<double>(n + 4)}));
   EXPECT_TRUE(are_same(call(ops::find("argmax"), {{"x", x}}), {static_cast<double>(n - 2)}));
+}
+
+using ReduceSample = Sample<Reduce>;
+HEDDLE_TEST_ON_OPENCL(ReduceSample);
+
+TEST_P(ReduceSample, IsRight) {
+  expect_sums(f32, {9, 4099, 1}, "gpu");  // in two passes
+  expect_sums(f64_if_any(), {2, 67, 37}, "cpu");
+  expect_extremes(bf16, {9, 1021, 1}, "gpu");
+  expect_extremes(i8, {70, 3, 1}, "cpu");
+  const auto product = ops::Function::of<float, float, float>([](auto a, auto b) { return a * b; });
+  const auto one = ops::Function::of<float>([] { return Val(1.0f); });
+  for (const std::string& variant : variants()) {
+    EXPECT_TRUE(are_same(call(ops::find("reduce"), {{"x", upload(f16, {3, 2}, {1, 2, 3, 4, 5, 6})},
+                                                    {"combine", product},
+                                                    {"identity", one},
+                                                    {"axis", 0},
+                                                    {"variant", variant}}),
+                         {15, 48}));
+  }
 }
 
 }  // namespace

@@ -121,5 +121,13 @@ TEST_P(Softmax, TakesMoreRowsThanAGridIsHigh) {
   expect_right(f32, shape, logits(f32, shape, -9, 9));
 }
 
+using SoftmaxSample = Sample<Softmax>;
+HEDDLE_TEST_ON_OPENCL(SoftmaxSample);
+
+TEST_P(SoftmaxSample, IsRight) {
+  expect_right(f32, {9, 1021, 1}, logits(f32, {9, 1021, 1}, -9, 9));
+  expect_right(f16, {2, 5, 3}, logits(f16, {2, 5, 3}, -4, 4));
+}
+
 }  // namespace
 }  // namespace heddle::test

@@ -1,6 +1,6 @@
 #pragma once
 
-// Roots of unity. Kernels compute them in double, from angles that are reduced as integers.
+// Roots of unity. Kernels compute them in 64 bits, from angles that are reduced as integers.
 
 #include <cstdint>
 

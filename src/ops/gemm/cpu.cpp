@@ -21,7 +21,7 @@ using std::int64_t;
 
 constexpr int slice = 256;
 constexpr int most_tile_rows = 96;
-constexpr int shared_bytes = 48 << 10;
+constexpr std::size_t most_shared_bytes = 48 << 10;
 
 template <class T>
 class CpuGemm {
@@ -260,8 +260,12 @@ void plan_cpu_gemm(Plan& plan, const Gemm& gemm) {
                          gemm.type == computed_type(gemm.type)));
   const bool stages_b = !packs_b && !reads_b;
 
-  const unsigned room = shared_bytes / bytes - (stages_b ? slice * width : 0);
-  const auto tile_columns = static_cast<int>(std::bit_floor(room / most_tile_rows));
+  const auto shared_bytes =
+      static_cast<int>(std::min(plan.device().limits.shared_bytes, most_shared_bytes));
+  const int room = shared_bytes / bytes - (stages_b ? slice * width : 0);
+  // Where even the narrowest tile does not fit, the device refuses the kernel.
+  const auto tile_columns =
+      static_cast<int>(std::bit_floor<unsigned>(std::max(room / most_tile_rows, width)));
   const Size tile_rows = rows_of_a_tile(gemm, tile_columns, plan.device().processors);
 
   std::vector<Operand> operands = output_operands(gemm);

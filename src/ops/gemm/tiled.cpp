@@ -102,6 +102,12 @@ void plan_tiled_gemm(Plan& plan, const Gemm& gemm) {
     plan.refuse(fmt::format("a tile cannot have a side of {}", side),
                 "Give 1 to 32: it has a thread for each element.");
   }
+  const DeviceInfo& device = plan.device();
+  if (side * side > device.limits.threads_per_block) {
+    plan.refuse(fmt::format("a tile of {} needs {} threads in a block, but {} has {}", side,
+                            side * side, device.id, device.limits.threads_per_block),
+                "Give a smaller tile.", ErrorCode::limit_exceeded);
+  }
   plan_tiles(plan, gemm, "gemm_tiled", static_cast<int>(side), 1);
 }
 

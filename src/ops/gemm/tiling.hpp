@@ -83,6 +83,7 @@ inline constexpr std::array<Tiling, 3> warp_tiled_tilings{
     {{128, 256, 64, 64}, {128, 128, 32, 64, 2}, {64, 64, 32, 32, 4}}};
 /// f32 and f64 on ordinary cores. The first tiling is too large for f64.
 void plan_warp_tiled_gemm(Plan& plan, const Gemm& gemm, const Tiling& tiling);
+[[nodiscard]] std::size_t warp_tiled_shared_bytes(const Tiling& tiling, ElementType type);
 
 inline constexpr std::array<Tiling, 2> wmma_tilings{{{128, 128, 64, 32}, {64, 64, 32, 32, 2}}};
 /// f16, from sm_70.

@@ -10,6 +10,7 @@ namespace heddle::ops {
 namespace {
 
 constexpr int depth = 8;
+constexpr int row_padding = 4;
 /// A warp's lanes stand in a rectangle, so its loads are broadcasts of a few adjacent pieces.
 constexpr int lanes_down = 4;
 constexpr int lanes_across = 8;
@@ -24,7 +25,7 @@ class ThreadOperand {
   ThreadOperand(const Band<T>& band, int warp_extent, const Val<int>& warp, int lanes,
                 const Val<int>& lane)
       : band_(band),
-        shape_{.rows = depth, .columns = band.extent(), .padding = 4},
+        shape_{.rows = depth, .columns = band.extent(), .padding = row_padding},
         memory_(shared_array<T>(std::int64_t{2} * shape_.elements())),
         first_(warp * warp_extent + lane * piece),
         lanes_(lanes),
@@ -126,6 +127,10 @@ void warp_tiled_gemm(const Operands& in) {
 }
 
 }  // namespace
+
+std::size_t warp_tiled_shared_bytes(const Tiling& tiling, ElementType type) {
+  return size_of(type) * 2 * depth * (tiling.rows + tiling.columns + 2 * row_padding);
+}
 
 void plan_warp_tiled_gemm(Plan& plan, const Gemm& gemm, const Tiling& tiling) {
   const StoredFactor a = stored_factor(gemm, Side::left);

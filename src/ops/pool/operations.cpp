@@ -84,7 +84,10 @@ void plan_pool(Plan& plan, const std::string& name, bool is_max) {
   const Size width = plan.dimension("width", shape.back());
   const Size count = planes * down.outputs(height) * across.outputs(width);
   const int64_t strip = (longest_pooled_strip - across.window) / across.stride / 32 * 32;
-  const bool is_for_cpu = wants_cpu_shape(plan) && strip > 0 && across.outputs(width).value() >= 4;
+  const bool line_fits =
+      longest_pooled_strip * size_of(computed_type(x.type)) <= plan.device().limits.shared_bytes;
+  const bool is_for_cpu =
+      wants_cpu_shape(plan) && line_fits && strip > 0 && across.outputs(width).value() >= 4;
 
   // A large window is often the whole image, so it must not make a kernel for each size.
   const int64_t area = down.window * across.window;
