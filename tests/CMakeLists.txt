@@ -60,6 +60,8 @@ set_source_files_properties(backend/check/on_check.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 heddle_test(backend/cuda)
 heddle_test(backend/opencl)
+heddle_sources(generator backend/cpu/random_kernel)
+target_sources(test_backend_opencl PRIVATE ${generator})
 heddle_test(runtime)
 heddle_test(ops --gtest_filter=-*/opencl*)
 heddle_test(conformance)

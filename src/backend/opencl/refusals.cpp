@@ -38,6 +38,12 @@ void refuse_instruction(const ptx::Instruction& instruction, const Prelude& prel
     refuse(instruction, "needs barriers in memory", prelude);
 }
 
+bool is_reserved_offset(const ptx::Operand& operand) {
+  const auto* special = std::get_if<ptx::Special>(&operand);
+  return special != nullptr && *special >= ptx::Special::reserved_smem_offset_begin &&
+         *special <= ptx::Special::reserved_smem_offset_1;
+}
+
 bool orders_other_blocks(const Step& step) {
   using enum Modifier;
   const ptx::Form& form = step.form;
@@ -92,10 +98,10 @@ const Step* find_wait(const Flow& flow, const Loop& loop, const host::Code& code
 
 }  // namespace
 
-std::uint64_t measure_stack(const host::LinkedModule& module, const Prelude& prelude) {
+Survey survey_functions(const host::LinkedModule& module, const Prelude& prelude) {
   const ptx::Function& kernel = *module.function(prelude.code().name);
   const host::CallGraph calls(module, kernel);
-  std::uint64_t bytes = 0;
+  Survey survey;
   std::set<const ptx::Function*> seen = {&kernel};
   for (std::vector<const ptx::Function*> work = {&kernel}; !work.empty();) {
     const ptx::Function& function = *work.back();
@@ -105,13 +111,15 @@ std::uint64_t measure_stack(const host::LinkedModule& module, const Prelude& pre
         const bool is_own =
             variable.space == ptx::Space::local || variable.space == ptx::Space::param;
         if (is_own && &function != &kernel)
-          bytes += variable.size() + std::uint64_t{2} * variable.effective_alignment() + 16;
+          survey.stack_bytes += variable.size() + std::uint64_t{2} * variable.effective_alignment() + 16;
       }
     }
     for (const ptx::Statement& statement : function.body) {
       const auto* instruction = std::get_if<ptx::Instruction>(&statement);
       if (instruction == nullptr) continue;
       refuse_instruction(*instruction, prelude);
+      if (std::ranges::any_of(instruction->operands, is_reserved_offset))
+        survey.reserved_lines.insert(instruction->position.line);
       if (instruction->form.opcode() != Opcode::call) continue;
       for (const ptx::Function* callee :
            module.targets_of(ptx::parts_of_call(*instruction).value(), function)) {
@@ -120,7 +128,14 @@ std::uint64_t measure_stack(const host::LinkedModule& module, const Prelude& pre
       }
     }
   }
-  return bytes;
+  return survey;
+}
+
+void refuse_reserved_memory(const Survey& survey, const Prelude& prelude) {
+  for (const Step& step : prelude.code().steps) {
+    if (survey.reserved_lines.contains(step.text_line))
+      prelude.refuse(step, "is for reserved shared memory, as tiles of several warps use it");
+  }
 }
 
 void refuse_steps(const Prelude& prelude, Frame frame) {

@@ -3,6 +3,7 @@
 // What OpenCL cannot run, whatever the device. Each of these throws `InputError` with the line.
 
 #include <cstdint>
+#include <set>
 
 #include "backend/host/linked_module.hpp"
 #include "backend/opencl/flow.hpp"
@@ -11,8 +12,17 @@
 
 namespace heddle::opencl {
 
-/// Refuses recursion and `alloca`, and gives a bound on the stack that the kernel's calls need.
-[[nodiscard]] std::uint64_t measure_stack(const host::LinkedModule& module, const Prelude& prelude);
+/// What the functions of a kernel show and its steps do not.
+struct Survey {
+  std::uint64_t stack_bytes = 0;  ///< enough for all its calls
+  std::set<int> reserved_lines;   ///< of the PTX, which ask where reserved shared memory is
+};
+
+/// Refuses recursion, and instructions that no OpenCL device has.
+[[nodiscard]] Survey survey_functions(const host::LinkedModule& module, const Prelude& prelude);
+
+/// Cooperative groups ask for it whether they use it or not, so the dead steps must be gone.
+void refuse_reserved_memory(const Survey& survey, const Prelude& prelude);
 
 /// `prelude` has the code without its dead steps.
 void refuse_steps(const Prelude& prelude, Frame frame);

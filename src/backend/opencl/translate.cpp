@@ -20,7 +20,10 @@ Translation translate(const host::LinkedModule& module, std::string_view kernel,
                       const Abilities& abilities) {
   const auto code = std::make_shared<host::Code>(host::lower(module, kernel));
   const Prelude judge(*code, abilities);
-  const Frame frame = shorten_stack(*code, measure_stack(module, judge));
+  const Survey survey = survey_functions(module, judge);
+  const Frame frame = shorten_stack(*code, survey.stack_bytes);
+  remove_dead_steps(*code);
+  refuse_reserved_memory(survey, judge);
   fold_constants(*code, module.layout().constant_bytes);
   remove_dead_steps(*code);
   refuse_steps(judge, frame);

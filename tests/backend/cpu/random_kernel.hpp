@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "heddle/dim3.hpp"
 
@@ -21,7 +23,15 @@ struct RandomKernel {
   std::size_t output_words = 0;
 };
 
+/// Where the threads of one barrier or warp step may be.
+enum class Meeting { anywhere, at_one_instruction };
+
 /// A `length` of 1 gives a few hundred instructions. Every compiler makes the same of a seed.
-[[nodiscard]] RandomKernel make_random_kernel(std::uint32_t seed, int length = 1);
+[[nodiscard]] RandomKernel make_random_kernel(std::uint32_t seed, int length = 1,
+                                              Meeting meeting = Meeting::anywhere);
+
+/// The input, the marks and the output, as they are before the launch.
+[[nodiscard]] std::array<std::vector<std::uint32_t>, 3> arrays_for(const RandomKernel& random,
+                                                                   std::uint32_t seed);
 
 }  // namespace heddle::test

@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdlib>
 #include <fstream>
-#include <random>
 
 #include "backend/cpu/guarded_words.hpp"
 #include "heddle/stream.hpp"
@@ -22,22 +21,6 @@ struct Answer {
   Words words;  ///< the marks, and then the output
   ExecutionPlan plan;
 };
-
-/// The input, the marks and the output.
-std::array<Words, 3> arrays_for(const RandomKernel& random, std::uint32_t seed) {
-  std::mt19937 numbers(seed);
-  std::array arrays = {Words(RandomKernel::input_words), Words(RandomKernel::mark_words),
-                       Words(random.output_words)};
-  for (Words& words : arrays) {
-    for (std::uint32_t& word : words) {
-      word = static_cast<std::uint32_t>(numbers());
-      if (word % 4 < 2) word >>= 24;
-    }
-  }
-  std::fill(arrays[0].end() - 32, arrays[0].end(), seed);
-  std::fill_n(arrays[2].begin(), RandomKernel::zeroed_words, 0);
-  return arrays;
-}
 
 Answer run(const RandomKernel& random, std::uint32_t seed, const LoadOptions& options,
            bool borrows = false) {

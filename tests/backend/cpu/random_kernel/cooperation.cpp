@@ -64,7 +64,7 @@ void barrier(Writer& out) {
     out.emit("barrier.red.popc.u32 %t0, 0, $pred;");
     return out.observe("%t0");
   }
-  if (!out.one_in(6)) return out.emit("bar.sync 0;");
+  if (!out.one_in(6) || !out.may_meet_apart) return out.emit("bar.sync 0;");
   branch(
       out,
       [&] {
@@ -107,7 +107,7 @@ void warp_step(Writer& out) {
             "match.any.sync.b32 %t2, $word|vote.sync.<any|all>.pred %p0, $pred, -1; "
             "vote.sync.ballot.b32 %t2, %p1>, -1;");
   const auto take_step = [&] { out.emit("{}", step); };
-  if (out.one_in(5)) {
+  if (out.one_in(5) && out.may_meet_apart) {
     branch(out, take_step, [&] {
       arithmetic(out);
       take_step();

@@ -1,5 +1,6 @@
 // What goes before and after a random kernel's statements.
 
+#include <algorithm>
 #include <utility>
 
 #include "backend/cpu/random_kernel.hpp"
@@ -63,8 +64,9 @@ void set_up(Writer& out, std::string_view body) {
 
 }  // namespace
 
-RandomKernel make_random_kernel(std::uint32_t seed, int length) {
+RandomKernel make_random_kernel(std::uint32_t seed, int length, Meeting meeting) {
   Writer out(seed);
+  out.may_meet_apart = meeting == Meeting::anywhere;
   write_statements(out, length * (6 + out.below(10)));
   if (out.text.find("counters") != std::string::npos) read_shared_counters(out);
   for (int i = 0; i < 3; ++i) out.observe("$word");
@@ -73,6 +75,22 @@ RandomKernel make_random_kernel(std::uint32_t seed, int length) {
   set_up(out, body);
   return {fmt::format(start, out.names + 1, out.threads()) + out.text + body + "ret;\n}\n",
           out.grid, out.block, static_cast<std::size_t>(out.output_bytes / 4)};
+}
+
+std::array<std::vector<std::uint32_t>, 3> arrays_for(const RandomKernel& random, std::uint32_t seed) {
+  using Words = std::vector<std::uint32_t>;
+  std::mt19937 numbers(seed);
+  std::array arrays = {Words(RandomKernel::input_words), Words(RandomKernel::mark_words),
+                       Words(random.output_words)};
+  for (Words& words : arrays) {
+    for (std::uint32_t& word : words) {
+      word = static_cast<std::uint32_t>(numbers());
+      if (word % 4 < 2) word >>= 24;
+    }
+  }
+  std::fill(arrays[0].end() - 32, arrays[0].end(), seed);
+  std::fill_n(arrays[2].begin(), RandomKernel::zeroed_words, 0);
+  return arrays;
 }
 
 }  // namespace heddle::test

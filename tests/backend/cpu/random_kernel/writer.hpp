@@ -52,6 +52,7 @@ class Writer {
   Dim3 grid;
   Dim3 block;
   bool may_exit = false;
+  bool may_meet_apart = true;
   bool indexes_locals = false;  ///< with more than constants
   std::string text;
   int names = 0;
