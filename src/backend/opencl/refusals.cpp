@@ -111,7 +111,8 @@ Survey survey_functions(const host::LinkedModule& module, const Prelude& prelude
         const bool is_own =
             variable.space == ptx::Space::local || variable.space == ptx::Space::param;
         if (is_own && &function != &kernel)
-          survey.stack_bytes += variable.size() + std::uint64_t{2} * variable.effective_alignment() + 16;
+          survey.stack_bytes +=
+              variable.size() + std::uint64_t{2} * variable.effective_alignment() + 16;
       }
     }
     for (const ptx::Statement& statement : function.body) {

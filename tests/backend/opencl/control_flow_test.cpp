@@ -38,8 +38,9 @@ TEST(Translation, NeedsNoVariableForStructuredControlFlow) {
 
 TEST(Translation, AddsNoBarrierToALoopThatTheWholeBlockLeavesTogether) {
   const auto with_bound = [](const std::string& bound) {
-    return source_of("mov.u32 %r1, " + bound +
-                     "; top: bar.sync 0; sub.s32 %r1, %r1, 1; setp.gt.s32 %p0, %r1, 0; @%p0 bra top;");
+    return source_of(
+        "mov.u32 %r1, " + bound +
+        "; top: bar.sync 0; sub.s32 %r1, %r1, 1; setp.gt.s32 %p0, %r1, 0; @%p0 bra top;");
   };
   EXPECT_THAT(with_bound("%ctaid.x"), Not(HasSubstr("exchange")));
   EXPECT_THAT(with_bound("%t"), HasSubstr("exchange"));
@@ -123,9 +124,8 @@ TEST_F(Translated, AFunctionThatIsNotInlinedHasItsLocalArrayAndItsBarrier) {
     bar.sync 0; ld.local.u32 sum, [at];
   )";
   for (int i = 0; i < 8100; ++i) function += "mov.u32 base, 0;";
-  const Program program =
-      kernel_with("call (%r1), f, (%t); call (%r1), f, (%r1);" + store_r1,
-                  function + "add.u32 sum, sum, 5; ret; }");
+  const Program program = kernel_with("call (%r1), f, (%t); call (%r1), f, (%r1);" + store_r1,
+                                      function + "add.u32 sum, sum, 5; ret; }");
   const host::LinkedModule module(program.ptx(), "k.ptx");
   ASSERT_TRUE(opencl::translate(module, "k", {}).code->has_routines);
   Words expected(256);

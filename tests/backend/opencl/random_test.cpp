@@ -45,11 +45,12 @@ enum class Party { thread, warp, block, provably_block };
 /// Nodes that jump to one another at random, with the meetings that `party` allows. `%r1` is a hash
 /// of all that a thread has seen, `%r2` decides the branches, and `%r3` bounds those that go back.
 std::string random_jumps(std::uint32_t seed, Party party) {
-  std::mt19937 random(seed);
+  std::mt19937 numbers(seed);
+  const auto random = [&] { return static_cast<std::uint32_t>(numbers()); };
   const std::uint32_t nodes = 3 + random() % 8;
   const bool may_exit = party == Party::block && random() % 2 == 0;
-  const std::array starts = {"mov.u32 %r2, %i;", "shr.u32 %r2, %i, 5;",
-                             "shr.u32 %r2, %i, 6;", "mov.u32 %r2, %ctaid.x;"};
+  const std::array starts = {"mov.u32 %r2, %i;", "shr.u32 %r2, %i, 5;", "shr.u32 %r2, %i, 6;",
+                             "mov.u32 %r2, %ctaid.x;"};
   std::string text = fmt::format(
       ".shared .u32 slots[64]; mov.u32 %r1, %i; mov.u32 %r3, 6; {}\n"
       "mov.u32 %r6, slots; mad.lo.u32 %r6, %t, 4, %r6; xor.b32 %r7, %r6, {};\n"
@@ -73,13 +74,15 @@ std::string random_jumps(std::uint32_t seed, Party party) {
       text += "rem.u32 %r4, %r1, 7; setp.eq.u32 %p1, %r4, 0; @%p1 bra done;\n";
     for (std::uint32_t jumps = random() % 3; jumps > 0; --jumps) {
       const std::uint32_t to = random() % (nodes + 1);
-      text += "mad.lo.u32 %r2, %r2, 1664525, 1013904223; and.b32 %r4, %r2, 0x400000;\n"
-              "setp.ne.u32 %p0, %r4, 0;\n";
+      text +=
+          "mad.lo.u32 %r2, %r2, 1664525, 1013904223; and.b32 %r4, %r2, 0x400000;\n"
+          "setp.ne.u32 %p0, %r4, 0;\n";
       if (to <= node) text += "sub.s32 %r3, %r3, 1; setp.ge.and.s32 %p0, %r3, 0, %p0;\n";
       text += fmt::format("@%p0 bra n{};\n", to);
     }
   }
-  return text + fmt::format("n{}: done: mad.wide.u32 %d0, %i, 4, %data; st.global.u32 [%d0], %r1;", nodes);
+  return text +
+         fmt::format("n{}: done: mad.wide.u32 %d0, %i, 4, %data; st.global.u32 [%d0], %r1;", nodes);
 }
 
 TEST_F(Translated, RandomJumpsAroundMeetingsAgreeWithTheInterpreter) {

@@ -38,8 +38,9 @@ class Pointers : public Translated {
     const Buffer b = stream.upload(Words{20, 21, 22, 23, 24, 25});
     const Buffer out = stream.upload(Words(4));
     using Pointer = std::uint32_t*;
-    stream.launch(device().load(following(body)).kernel<Pointer, Pointer, Pointer, std::uint64_t>("k"),
-                  {.grid = {1}, .block = {4}}, a, b.slice(2, 6), out, 8);
+    stream.launch(
+        device().load(following(body)).kernel<Pointer, Pointer, Pointer, std::uint64_t>("k"),
+        {.grid = {1}, .block = {4}}, a, b.slice(2, 6), out, 8);
     return stream.download(out);
   }
 };
@@ -84,14 +85,15 @@ TEST_F(Pointers, MayBeKeptInALocalArray) {
 }
 
 TEST_F(Pointers, ThatAreInNoneOfTheirBuffersFail) {
-  EXPECT_THAT([&] { (void)follow("selp.b64 %p, %a, %n, %odd;"); },
-              ThrowsMessage<KernelError>(AllOf(HasSubstr("k.ptx:11"), HasSubstr("illegal address"))));
+  EXPECT_THAT(
+      [&] { (void)follow("selp.b64 %p, %a, %n, %odd;"); },
+      ThrowsMessage<KernelError>(AllOf(HasSubstr("k.ptx:11"), HasSubstr("illegal address"))));
 }
 
 TEST(Translation, HasNoTextOfTheUsers) {
-  const Program program = kernel_with(
-      ".loc 1 3 1\n.shared .u32 own_name; st.shared.u32 [own_name], %t; // own comment",
-      ".file 1 \"own */ file.cu\"");
+  const Program program =
+      kernel_with(".loc 1 3 1\n.shared .u32 own_name; st.shared.u32 [own_name], %t; // own comment",
+                  ".file 1 \"own */ file.cu\"");
   const host::LinkedModule module(program.ptx(), "own.ptx");
   EXPECT_THAT(opencl::translate(module, "k", {}).source,
               AllOf(HasSubstr("__kernel"), Not(HasSubstr("own"))));
@@ -115,7 +117,8 @@ TEST(Translation, RefusesByInstructionAndLine) {
       {"ld.global.u64 %d0, [%data]; setp.eq.u32 %p0, %t, 0; selp.b64 %d1, %d0, %data, %p0;\n"
        "st.global.u32 [%d1], 1;",
        "follows a pointer"},
-      {"\nmma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r0, %r1}, {%r2, %r3}, {%r4}, {%r0, %r1};",
+      {"\nmma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r0, %r1}, {%r2, %r3}, {%r4}, {%r0, "
+       "%r1};",
        "needs tensor cores"},
       {"\nbar.sync 1, 64;", "'bar.sync' is a barrier for part of a block"},
       {"\nmembar.gl;", "'membar.gl' orders memory between blocks"},

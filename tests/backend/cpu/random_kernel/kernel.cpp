@@ -77,7 +77,8 @@ RandomKernel make_random_kernel(std::uint32_t seed, int length, Meeting meeting)
           out.grid, out.block, static_cast<std::size_t>(out.output_bytes / 4)};
 }
 
-std::array<std::vector<std::uint32_t>, 3> arrays_for(const RandomKernel& random, std::uint32_t seed) {
+std::array<std::vector<std::uint32_t>, 3> arrays_for(const RandomKernel& random,
+                                                     std::uint32_t seed) {
   using Words = std::vector<std::uint32_t>;
   std::mt19937 numbers(seed);
   std::array arrays = {Words(RandomKernel::input_words), Words(RandomKernel::mark_words),
