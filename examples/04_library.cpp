@@ -201,7 +201,7 @@ void compare(Tour& tour, const Comparison& comparison) {
   const ops::Operation general = ops::find(comparison.name);
   const ops::Call plain = general.bind(stream.device(), comparison.arguments);
   const ops::Call special =
-      general.specialise(comparison.constants).bind(stream.device(), comparison.arguments);
+      general.specialize(comparison.constants).bind(stream.device(), comparison.arguments);
   const double before = median_milliseconds(plain), after = median_milliseconds(special);
   tour.report(comparison.name,
               fmt::format("{:.3g} ms specialised, {:.3g} ms in general; variant {}", after, before,
@@ -255,7 +255,7 @@ void specialised_axpy(Tour& tour) {
                    return all_near(found, [](int i) { return (pi + 1) * i; });
                  }});
   const std::string ptx =
-      ops::find("axpy").specialise(constants).ptx_for(tour.stream.device().info());
+      ops::find("axpy").specialize(constants).ptx_for(tour.stream.device().info());
   tour.report("axpy", "its PTX has pi as 0f40490FDB", ptx.find("0f40490FDB") != std::string::npos);
 }
 

@@ -27,11 +27,11 @@ struct Variant {
 Variant variant_named(const std::string& name, ops::Bindings values = {}) {
   // In f16, which all three serve, and which the first tensor cores take.
   values.insert(values.end(), {{"variant", name}, {"dtype", "f16"}});
-  return {name, ops::find("gemm").specialise(values)};
+  return {name, ops::find("gemm").specialize(values)};
 }
 
 std::string generate(const Variant& variant) {
-  return variant.operation.specialise({{"m", 1024}, {"n", 1024}, {"k", 1024}}).ptx(volta);
+  return variant.operation.specialize({{"m", 1024}, {"n", 1024}, {"k", 1024}}).ptx(volta);
 }
 
 std::vector<std::string> entry_points(const ptx::Module& module) {

@@ -60,8 +60,8 @@ set_source_files_properties(backend/check/on_check.cpp PROPERTIES
   COMPILE_DEFINITIONS HEDDLE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 heddle_test(backend/cuda)
 heddle_test(backend/opencl)
-heddle_sources(generator backend/cpu/random_kernel)
-target_sources(test_backend_opencl PRIVATE ${generator})
+heddle_sources(generators backend/cpu/arithmetic backend/cpu/random_kernel)
+target_sources(test_backend_opencl PRIVATE ${generators})
 heddle_test(runtime)
 heddle_test(ops --gtest_filter=-*/opencl*)
 heddle_test(conformance)
@@ -131,6 +131,7 @@ set_target_properties(fake_peers PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 heddle_strict(fake_peers)
 
+add_subdirectory(fake_opencl)
 add_subdirectory(fake_driver)
 add_dependencies(test_base fake_cuda)
 add_dependencies(test_backend_cuda fake_cuda fake_cuda_old)

@@ -107,7 +107,7 @@ Contest enter(const Stream& stream, const Problem& problem, const TableOptions& 
 Contest enter_bound(const Stream& stream, const Problem& problem, const TableOptions& options,
                     const ops::Bindings& constants) {
   const ops::Call call = ops::find(problem.operation)
-                             .specialise(constants)
+                             .specialize(constants)
                              .bind(stream.device(), arguments_of(problem, options));
   return {.heddle = {"Heddle", problem, [=] { call.dispatch(stream); }}, .variant = call.variant()};
 }

@@ -29,7 +29,7 @@ const Parameter& written_by(const ops::Operation& operation) {
 CallArguments::CallArguments(Stream stream, const Keys& keys)
     : stream_(std::move(stream)), operation_(keys.operation), bindings_(keys.values) {
   // This checks the values, before any file is read.
-  const ops::Operation checked = operation_.specialise(keys.values, nowhere);
+  const ops::Operation checked = operation_.specialize(keys.values, nowhere);
   for (const auto& [name, value] : checked.fixed_values()) {
     if (name == "dtype") wanted_type_ = element_type_named(std::get<std::string>(value.held()));
   }

@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <sstream>
 
+#include "backend/opencl/device.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "heddle/device.hpp"
 #include "nvrtc/library.hpp"
 #include "nvrtc/toolkit.hpp"
+#include "runtime/access.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -17,17 +20,58 @@ std::string capability_of(const DeviceInfo& info) {
 
 std::string processors_of(const DeviceInfo& info) {
   if (info.id == "check") return "interpreted";
+  if (info.id.starts_with("opencl")) return fmt::format("{} compute units", info.processors);
   if (info.vector_bytes == 0) return fmt::format("{} multiprocessors", info.processors);
   return fmt::format("{} threads, {}-bit vectors", info.processors, 8 * info.vector_bytes);
 }
 
+struct Feature {
+  const char* name;
+  bool DeviceFeatures::* member;
+};
+
+constexpr auto features =
+    std::to_array<Feature>({{"f64", &DeviceFeatures::f64},
+                            {"atomics_64", &DeviceFeatures::atomics_64},
+                            {"tensor_cores", &DeviceFeatures::tensor_cores},
+                            {"waiting_blocks", &DeviceFeatures::waiting_blocks},
+                            {"stored_pointers", &DeviceFeatures::stored_pointers},
+                            {"host_memory", &DeviceFeatures::host_memory},
+                            {"native_warps", &DeviceFeatures::native_warps}});
+
+Json features_json(const DeviceInfo& info) {
+  Json all = Json::object();
+  for (const Feature& feature : features) all[feature.name] = info.features.*feature.member;
+  return all;
+}
+
+/// Only for a device that lacks some.
+void print_features(const DeviceInfo& info) {
+  std::vector<std::string_view> present;
+  std::vector<std::string_view> absent;
+  for (const Feature& feature : features)
+    (info.features.*feature.member ? present : absent).emplace_back(feature.name);
+  if (absent.empty()) return;
+  fmt::print("{:<8} blocks of up to {} threads and {} bytes of shared memory\n", "",
+             info.limits.threads_per_block, info.limits.shared_bytes);
+  if (!present.empty()) fmt::print("{:<8} has: {}\n", "", fmt::join(present, ", "));
+  fmt::print("{:<8} lacks: {}\n", "", fmt::join(absent, ", "));
+}
+
 double gibibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
+
+bool is_gpu(const Device& device) {
+  const std::string& id = device.info().id;
+  return id.starts_with("opencl") ? opencl::is_gpu(detail::Access::unwrap(device))
+                                  : id.starts_with("cuda");
+}
 
 Json device_json(const Device& device) {
   const DeviceInfo& info = device.info();
   const MemoryInfo memory = device.memory();
   return {{"id", info.id},
           {"name", info.name},
+          {"is_gpu", is_gpu(device)},
           {"compute_capability", capability_of(info)},
           {"processors", info.processors},
           {"vector_bytes", info.vector_bytes},
@@ -36,7 +80,8 @@ Json device_json(const Device& device) {
           {"max_threads_per_block", info.limits.threads_per_block},
           {"max_block", to_json(info.limits.block)},
           {"max_grid", to_json(info.limits.grid)},
-          {"max_shared_bytes", info.limits.shared_bytes}};
+          {"max_shared_bytes", info.limits.shared_bytes},
+          {"features", features_json(info)}};
 }
 
 Json nvrtc_status() {
@@ -100,6 +145,7 @@ void print_as_text() {
     fmt::print("{:<8} {}\n{:<8} compute capability {}, {}, {:.1f} of {:.1f} GiB free\n", info.id,
                info.name, "", capability_of(info), processors_of(info),
                gibibytes(memory.free_bytes), gibibytes(memory.total_bytes));
+    print_features(info);
   }
   for (const MissingBackend& backend : Device::missing()) print_missing(backend);
   print_nvrtc(nvrtc_status());

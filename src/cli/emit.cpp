@@ -16,7 +16,7 @@ Status emit(const EmitOptions& options) {
          {.remedy = "Give one such as sm_75, sm_80 or sm_90a."});
   }
   if (options.output) check_outputs({*options.output});
-  const std::string text = keys.operation.specialise(keys.values, nowhere).ptx(*target, nowhere);
+  const std::string text = keys.operation.specialize(keys.values, nowhere).ptx(*target, nowhere);
   if (!options.output) {
     fmt::print("{}", text);
     return Status::done;

@@ -17,6 +17,7 @@
 namespace heddle::cli {
 namespace {
 
+constexpr const char* version = "heddle " HEDDLE_VERSION;
 constexpr std::size_t max_repeat = 10'000'000;
 
 constexpr const char* run_footer = R"(One ARG for each parameter of the kernel, in order:
@@ -44,7 +45,7 @@ Dim3 parse_dim3(const std::string& text, const std::string& option) {
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", "heddle " HEDDLE_VERSION);
+    app_.set_version_flag("--version", version);
     app_.require_subcommand(0, 1);
     add_device_option(app_);
     add_devices();
@@ -57,6 +58,7 @@ class CommandLine {
     add_tune();
     add_cache();
     add_exec();
+    app_.footer("Examples:\n  heddle demo\n  heddle run --help");
   }
 
   Status execute(int argc, char** argv) {
@@ -80,6 +82,7 @@ class CommandLine {
   CLI::App& add_command(const std::string& name, const std::string& summary,
                         const std::function<Status()>& action) {
     CLI::App& command = *app_.add_subcommand(name, summary);
+    command.set_version_flag("--version", version);
     command.callback([this, action] { action_ = action; });
     return command;
   }
@@ -126,7 +129,7 @@ class CommandLine {
 
   void add_device_option(CLI::App& command) {
     add_text(command, "--device", "NAME",
-             "auto, cpu, check or cuda[:N]; else HEDDLE_DEVICE, else auto",
+             "auto, cpu, check, cuda[:N] or opencl[:N]; else HEDDLE_DEVICE, else auto",
              [this](const std::string& name) { device_ = name; });
   }
 
@@ -136,6 +139,7 @@ class CommandLine {
     CLI::App& command = add_command("devices", "List the devices, and say why others are missing",
                                     [this] { return devices(devices_); });
     command.add_flag("--json", devices_.json, "Print one JSON object");
+    command.footer("Example:\n  heddle devices --json");
   }
 
   void add_demo() {
@@ -240,6 +244,7 @@ class CommandLine {
     add_text(command, "action", "", "Empty it", [this](const std::string& /*action*/) {
       cache_.clear = true;
     }).check(CLI::IsMember({"clear"}));
+    command.footer("Example:\n  heddle cache clear");
   }
 
   void add_exec() {
@@ -277,9 +282,10 @@ class CommandLine {
     CLI::App& command = add_command("verify", "Check a .ptx file, and list its kernels",
                                     [this] { return verify(verify_file_); });
     command.add_option("file", verify_file_, "PTX text")->type_name("FILE")->required();
+    command.footer("Example:\n  heddle verify scan.ptx");
   }
 
-  CLI::App app_{"Run GPU kernels on an NVIDIA GPU, or at vector speed on the CPU.", "heddle"};
+  CLI::App app_{"Run GPU kernels on a GPU, or at vector speed on the CPU.", "heddle"};
   std::function<Status()> action_;
   std::optional<std::string> device_;
   DevicesOptions devices_;

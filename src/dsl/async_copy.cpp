@@ -24,13 +24,13 @@ ptx::Operand bulk_size(Tracer& tracer, const Source& bytes) {
   return tracer.operand(size);
 }
 
-ptx::Address map_address(Tracer& tracer, const Tensor& tensor) {
+ptx::Address map_address(Tracer& tracer, const MappedTensor& tensor) {
   const Value generic = tracer.compute_once(Type::u64, "cvta.param.u64", {Unwrap::handle(tensor)});
   return {tracer.in_register(generic), 0};
 }
 
 /// PTX puts the innermost axis first.
-ptx::Address box_address(Tracer& tracer, const Tensor& tensor,
+ptx::Address box_address(Tracer& tracer, const MappedTensor& tensor,
                          std::span<const In<int>> coordinates) {
   tracer.check_range(constant(coordinates.size()), 1, 5, "the number of coordinates");
   ptx::Address box = map_address(tracer, tensor);
@@ -95,8 +95,9 @@ void start_bulk_store(const Pointer& to, const Pointer& from, const Source& byte
                address_in(tracer, from, Space::shared, 16, source), bulk_size(tracer, bytes)});
 }
 
-void start_box_load(const Pointer& to, const Tensor& from, std::span<const In<int>> coordinates,
-                    const MemoryBarrier& barrier, const BulkOptions& options, CallSite site) {
+void start_box_load(const Pointer& to, const MappedTensor& from,
+                    std::span<const In<int>> coordinates, const MemoryBarrier& barrier,
+                    const BulkOptions& options, CallSite site) {
   Tracer& tracer = Tracer::at(site);
   emit_bulk_load(tracer, fmt::format("cp.async.bulk.tensor.{}d", coordinates.size()),
                  {address_in(tracer, to, Space::shared, 16, destination),
@@ -104,8 +105,8 @@ void start_box_load(const Pointer& to, const Tensor& from, std::span<const In<in
                  barrier, options);
 }
 
-void start_box_store(const Tensor& to, std::span<const In<int>> coordinates, const Pointer& from,
-                     CallSite site) {
+void start_box_store(const MappedTensor& to, std::span<const In<int>> coordinates,
+                     const Pointer& from, CallSite site) {
   Tracer& tracer = Tracer::at(site);
   tracer.emit(
       fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group", coordinates.size()),
@@ -116,7 +117,7 @@ void start_box_store(const Tensor& to, std::span<const In<int>> coordinates, con
 
 using detail::Tracer;
 
-void Tensor::prefetch(CallSite site) const {
+void MappedTensor::prefetch(CallSite site) const {
   Tracer& tracer = Tracer::at(site);
   tracer.emit("prefetch.tensormap", {detail::map_address(tracer, *this)});
 }

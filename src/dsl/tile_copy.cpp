@@ -34,7 +34,7 @@ Deal deal(Tracer& tracer, const Staging& tile) {
   const int piece = piece_bytes / ptx::size_of(tile.type);
   const int pieces = tile.columns / piece;
   // Two pieces are a whole sector of global memory, and their transposes meet in no bank.
-  const int across = std::min(pieces, tile.transposes ? 2 : tile.threads);
+  const int across = std::min(pieces, tile.transposed ? 2 : tile.threads);
   if (across < 1 || tile.threads < 1 || tile.rows < 1 || tile.columns % (across * piece) != 0 ||
       tile.threads % across != 0 || tile.rows % (tile.threads / across) != 0) {
     tracer.refuse(fmt::format("{} threads cannot share a tile of {}x{} evenly, in pieces of {}",
@@ -189,7 +189,7 @@ Staging stage_tile(Staging staging, const AnyGlobalTile& from, CallSite site) {
   Tracer& tracer = Tracer::at(site);
   const Tracer::KeptLine line(tracer);
   expect_space(tracer, Unwrap::handle(from.first), ptx::Space::global, "a global tile");
-  if (staging.transposes && ptx::size_of(staging.type) < 4) {
+  if (staging.transposed && ptx::size_of(staging.type) < 4) {
     tracer.refuse("only elements of 4 or 8 bytes can be transposed on their way to a tile");
   }
   const Deal share = deal(tracer, staging);
@@ -213,16 +213,16 @@ Staging stage_tile(Staging staging, const AnyGlobalTile& from, CallSite site) {
 void store_staged(const Staging& staging, const TileView& to, CallSite site) {
   Tracer& tracer = Tracer::at(site);
   const Tracer::KeptLine line(tracer);
-  const Along along = staging.transposes ? Along::outer : Along::depth;
+  const Along along = staging.transposed ? Along::outer : Along::depth;
   expect_operand(tracer, to, along, staging.rows, staging.columns);
-  if (!staging.transposes) expect_pieces(tracer, to);
+  if (!staging.transposed) expect_pieces(tracer, to);
   const Deal share = deal(tracer, staging);
   const std::size_t each = staging.registers.size() / share.passes();
   for (int pass = 0; pass < share.passes(); ++pass) {
     const auto parts = std::span(staging.registers).subspan(pass * each, each);
     const TileView block =
         operand_block(to, along, share.rows, share.columns, share.down(pass), share.across(pass));
-    if (!staging.transposes) {
+    if (!staging.transposed) {
       store_values(element_at(block, share.row, share.column), join_words(tracer, parts));
       continue;
     }
@@ -234,14 +234,14 @@ void store_staged(const Staging& staging, const TileView& to, CallSite site) {
   }
 }
 
-void start_tile_load(const TileView& to, const Tensor& from, Coordinates coordinates,
+void start_tile_load(const TileView& to, const MappedTensor& from, Coordinates coordinates,
                      const MemoryBarrier& barrier, const BulkOptions& options, CallSite site) {
   for_each_panel(to, coordinates, site, [&](Pointer panel, std::span<const In<int>> position) {
     start_box_load(panel, from, position, barrier, options, site);
   });
 }
 
-void start_tile_store(const Tensor& to, Coordinates coordinates, const TileView& from,
+void start_tile_store(const MappedTensor& to, Coordinates coordinates, const TileView& from,
                       CallSite site) {
   for_each_panel(from, coordinates, site, [&](Pointer panel, std::span<const In<int>> position) {
     start_box_store(to, position, panel, site);

@@ -31,7 +31,7 @@ Value take_parameter(Tracer& tracer, std::string_view name, ParameterType parame
 
 ptx::Module trace_module(const KernelDefinition& kernel, const TraceOptions& options) {
   ptx::Builder module({.version = options.version, .target = options.target});
-  Tracer tracer(module, kernel.name, options.line_info, kernel.site);
+  Tracer tracer(module, kernel.name, options.line_information, kernel.site);
   if (!kernel.names.empty() && kernel.names.size() != kernel.types.size()) {
     tracer.refuse(fmt::format("kernel '{}' has {} parameters, but {} names were given", kernel.name,
                               kernel.types.size(), kernel.names.size()),

@@ -57,10 +57,10 @@ std::string typed(std::string_view stem, Type type) {
   return fmt::format("{}.{}", stem, ptx::name_of(type));
 }
 
-Tracer::Tracer(ptx::Builder& module, std::string_view name, bool line_info, CallSite site)
+Tracer::Tracer(ptx::Builder& module, std::string_view name, bool line_information, CallSite site)
     : kernel_(module.kernel(name, site)),
       name_(name),
-      line_info_(line_info),
+      line_information_(line_information),
       site_(site),
       serial_(next_serial()),
       outer_(current) {
@@ -175,7 +175,7 @@ void Tracer::place_pending_label() {
 
 ptx::KernelBuilder& Tracer::code() {
   place_pending_label();
-  if (line_info_) kernel_.set_source_line(site_.file, site_.line);
+  if (line_information_) kernel_.set_source_line(site_.file, site_.line);
   return kernel_;
 }
 

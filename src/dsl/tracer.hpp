@@ -60,7 +60,7 @@ class Tracer {
     bool was_kept_;
   };
 
-  Tracer(ptx::Builder& module, std::string_view name, bool line_info, CallSite site);
+  Tracer(ptx::Builder& module, std::string_view name, bool line_information, CallSite site);
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
@@ -134,7 +134,7 @@ class Tracer {
 
   ptx::KernelBuilder kernel_;
   std::string name_;
-  bool line_info_;
+  bool line_information_;
   bool line_is_kept_ = false;
   CallSite site_;
   std::uint64_t serial_;

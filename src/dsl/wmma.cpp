@@ -25,11 +25,13 @@ Form wmma_form(Type type) {
   }
 }
 
-std::string_view name_of(Order order) { return order == Order::row_major ? "row" : "col"; }
+std::string_view name_of(MatrixOrder order) {
+  return order == MatrixOrder::row_major ? "row" : "col";
+}
 
 /// `matrix` is 'a', 'b' or 'c' for a load, and 'd' for a store.
 void move(Type type, char matrix, std::span<const Value> registers, const Pointer& first,
-          const Source& stride, Order order) {
+          const Source& stride, MatrixOrder order) {
   Tracer& tracer = Tracer::at(stride.site);
   if (first.space != ptx::Space::global) {
     expect_space(tracer, first, ptx::Space::shared, "a matrix that is not global");
@@ -58,7 +60,7 @@ std::vector<Value> make_wmma_sums(Type type, CallSite site) {
 }
 
 WmmaOperand load_wmma(Type type, char matrix, const Pointer& first, const Source& stride,
-                      Order order) {
+                      MatrixOrder order) {
   Tracer& tracer = Tracer::at(stride.site);
   std::vector<Value> registers(wmma_form(type).operand_registers);
   for (Value& word : registers) word = tracer.make_value(type == Type::f64 ? type : Type::u32);
@@ -70,12 +72,12 @@ WmmaOperand load_wmma(Type type, char matrix, const Pointer& first, const Source
 }
 
 void load_wmma_sums(Type type, std::span<const Value> sums, const Pointer& first,
-                    const Source& stride, Order order) {
+                    const Source& stride, MatrixOrder order) {
   move(type, 'c', sums, first, stride, order);
 }
 
 void store_wmma_sums(Type type, std::span<const Value> sums, const Pointer& first,
-                     const Source& stride, Order order) {
+                     const Source& stride, MatrixOrder order) {
   move(type, 'd', sums, first, stride, order);
 }
 

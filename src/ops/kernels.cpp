@@ -30,7 +30,7 @@ std::string traced_text(const Function& function) {
     comment(name_of(result.type()));
     next_pointer("result", result.type()).store(result);
   };
-  return trace("function", probe, {}, {.line_info = false}).ptx();
+  return trace("function", probe, {}, {.line_information = false}).ptx();
 }
 
 /// All that a launch's kernel depends on.
@@ -38,8 +38,8 @@ class Key {
  public:
   explicit Key(const Launch& launch) {
     bytes_.reserve(960);
-    const auto& [bounds, target, version, line_info] = launch.options;
-    add(launch.kernel, launch.shape.block, launch.gang_width, line_info);
+    const auto& [bounds, target, version, line_information] = launch.options;
+    add(launch.kernel, launch.shape.block, launch.gang_width, line_information);
     add(bounds.max_threads.value_or(Dim3{0}), bounds.required_threads.value_or(Dim3{0}),
         bounds.min_blocks.value_or(0), bounds.max_registers.value_or(0));
     add(bounds.required_cluster.value_or(Dim3{0}), bounds.needs_cluster);
@@ -137,7 +137,7 @@ std::string module_text(std::span<const Launch> launches, const ptx::ModuleOptio
       const int use = ++uses[launch.name];
       name = use == 1 ? launch.name : fmt::format("{}_{}", launch.name, use);
       TraceOptions without_paths = launch.options;
-      without_paths.line_info = false;
+      without_paths.line_information = false;
       trace_into(module, name, [&] { trace_body(launch); }, {}, without_paths, launch.shape.site);
     }
     comments += describe(launch, name);

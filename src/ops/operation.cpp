@@ -151,7 +151,7 @@ const Parameter& Operation::parameter(std::string_view name, CallSite site) cons
   return parameters()[parameter_index(*definition_, name, site)];
 }
 
-Operation Operation::specialise(const Bindings& values, CallSite site) const {
+Operation Operation::specialize(const Bindings& values, CallSite site) const {
   PlanDraft draft = start(*definition_, fixed_, any_device(), site);
   take_bindings(draft, values, true);
   Operation result = *this;

@@ -10,6 +10,7 @@
 #include "backend/check/device.hpp"
 #include "backend/cpu/device.hpp"
 #include "backend/cuda/device.hpp"
+#include "backend/opencl/device.hpp"
 #include "base/fail.hpp"
 #include "runtime/access.hpp"
 
@@ -21,42 +22,59 @@ using Devices = std::vector<std::shared_ptr<backend::Device>>;
 struct Backend {
   std::string_view name;
   bool is_numbered;   ///< takes `:N`
-  Devices (*open)();  ///< gives at least one device, or throws; null where Heddle lacks it
+  Devices (*open)();  ///< gives at least one device, or throws
 };
 
-// The best first.
 constexpr std::array<Backend, 4> backends = {{
     {"cuda", true, cuda::open_devices},
-    {"opencl", true, nullptr},
+    {"opencl", true, opencl::open_devices},
     {"cpu", false, [] { return Devices{cpu::open_device()}; }},
     {"check", false, [] { return Devices{check::open_device()}; }},
 }};
 
-Devices open(const Backend& backend) {
-  if (backend.open != nullptr) return backend.open();
-  fail(ErrorCode::device_unavailable,
-       fmt::format("the '{}' device is not available in this version of Heddle", backend.name),
-       {.remedy = "Use 'cpu', 'check' or 'cuda'."});
+/// For a user who has not asked for OpenCL, and must not suffer from a broken installation.
+Devices open_opencl_warily() {
+  opencl::require_sound_installation();
+  return opencl::open_devices();
 }
 
 struct Survey {
-  std::vector<Device> devices;
+  Devices devices;  ///< the best first
   std::vector<MissingBackend> missing;
+
+  Devices open(std::string_view name, Devices (*opener)()) {
+    try {
+      return opener();
+    } catch (const UnavailableError& error) {
+      missing.push_back({std::string(name), error.cause(), error.remedy(), error.log()});
+      return {};
+    }
+  }
 };
 
 Survey survey() {
   Survey found;
-  for (const Backend& backend : backends) {
-    try {
-      for (auto& device : open(backend)) {
-        found.devices.push_back(detail::Access::wrap(std::move(device)));
-      }
-    } catch (const UnavailableError& error) {
-      found.missing.push_back(
-          {std::string(backend.name), error.cause(), error.remedy(), error.log()});
-    }
-  }
+  found.devices = found.open("cuda", cuda::open_devices);
+  const Devices others = found.open("opencl", open_opencl_warily);
+  const auto lesser = std::ranges::find_if_not(
+      others, [](const auto& device) { return opencl::is_discrete_gpu(*device); });
+  found.devices.insert(found.devices.end(), others.begin(), lesser);
+  found.devices.push_back(cpu::open_device());
+  found.devices.insert(found.devices.end(), lesser, others.end());
+  for (auto& device : found.open("check", backends.back().open))
+    found.devices.push_back(std::move(device));
   return found;
+}
+
+/// The first of the survey, found without opening what comes after it.
+std::shared_ptr<backend::Device> open_best() {
+  Survey found;
+  if (const Devices gpus = found.open("cuda", cuda::open_devices); !gpus.empty()) return gpus[0];
+  if (opencl::may_have_discrete_gpu()) {
+    const Devices others = found.open("opencl", open_opencl_warily);
+    if (!others.empty() && opencl::is_discrete_gpu(*others[0])) return others[0];
+  }
+  return cpu::open_device();
 }
 
 std::optional<std::size_t> read_number(std::string_view text) {
@@ -69,7 +87,7 @@ std::optional<std::size_t> read_number(std::string_view text) {
 
 /// `origin` says where the name came from, where that is not the caller.
 Device choose(std::string_view name, std::string_view origin) {
-  if (name == "auto") return survey().devices.at(0);
+  if (name == "auto") return detail::Access::wrap(open_best());
 
   const std::size_t colon = name.find(':');
   const bool has_number = colon != std::string_view::npos;
@@ -77,16 +95,14 @@ Device choose(std::string_view name, std::string_view origin) {
   const auto* backend = std::ranges::find(backends, name.substr(0, colon), &Backend::name);
   if (backend == backends.end() || !number || (has_number && !backend->is_numbered)) {
     std::string names = "auto";
-    for (const Backend& known : backends) {
-      if (known.open != nullptr)
-        names += fmt::format(", {}{}", known.name, known.is_numbered ? "[:N]" : "");
-    }
+    for (const Backend& known : backends)
+      names += fmt::format(", {}{}", known.name, known.is_numbered ? "[:N]" : "");
     fail(ErrorCode::invalid_argument,
          fmt::format("'{}'{} is not the name of a device", name, origin),
          {.remedy = fmt::format("Use one of: {}.", names)});
   }
 
-  const Devices devices = open(*backend);
+  const Devices devices = backend->open();
   if (*number >= devices.size()) {
     fail(ErrorCode::device_unavailable,
          fmt::format("there is no device '{}'{}: the last is '{}'", name, origin,
@@ -98,7 +114,13 @@ Device choose(std::string_view name, std::string_view origin) {
 
 }  // namespace
 
-std::vector<Device> Device::list() { return survey().devices; }
+std::vector<Device> Device::list() {
+  Devices found = survey().devices;
+  std::vector<Device> devices;
+  devices.reserve(found.size());
+  for (auto& device : found) devices.push_back(detail::Access::wrap(std::move(device)));
+  return devices;
+}
 
 std::vector<MissingBackend> Device::missing() { return survey().missing; }
 

@@ -66,7 +66,16 @@ void check_shared(const LoadedKernel& kernel, std::size_t dynamic_bytes, CallSit
                      static_bytes, dynamic_bytes, device.id, static_bytes + room));
 }
 
+void check_blocks_may_wait(const LoadedKernel& kernel, CallSite site, std::string_view what) {
+  const DeviceInfo& device = kernel.device.info();
+  if (device.features.waiting_blocks) return;
+  refuse(kernel, site,
+         fmt::format("{}: on {}, blocks cannot wait for one another", what, device.id),
+         "Run it on 'cuda' or 'cpu'.");
+}
+
 void check_cooperative(const LoadedKernel& kernel, const LaunchShape& shape) {
+  check_blocks_may_wait(kernel, shape.site, "a cooperative grid");
   const auto threads = static_cast<std::uint32_t>(shape.block.count());
   const std::uint32_t most = kernel.kernel->occupancy(threads, shape.shared_bytes).resident_blocks;
   if (shape.grid.count() <= most) return;
@@ -101,6 +110,7 @@ void check_cluster(const LoadedKernel& kernel, const LaunchShape& shape) {
   if (grid.x % cluster.x != 0 || grid.y % cluster.y != 0 || grid.z % cluster.z != 0) {
     refuse_cluster(fmt::format("they do not divide the grid of {}", to_string(grid)));
   }
+  check_blocks_may_wait(kernel, shape.site, "clusters");
 }
 
 /// Small counts get no smaller block, because `cpu` compiles a kernel anew for each block shape.

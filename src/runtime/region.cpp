@@ -94,7 +94,7 @@ Region::Region(Device device, std::shared_ptr<Storage> storage, std::size_t elem
 
 std::uint64_t Region::address() const { return empty() ? 0 : Access::place(*this).address(); }
 
-void Region::summarise() {
+void Region::summarize() {
   size_ = 1;
   is_contiguous_ = true;
   for (std::size_t axis = rank(); axis-- > 0;) {
@@ -116,13 +116,13 @@ void Region::narrow(std::size_t begin, std::size_t end, SliceOptions options, Ca
   shape_[axis] = begin == end ? 0 : (end - begin - 1) / step + 1;
   if (!empty() && begin != end) offset_ += begin * strides_[axis];
   if (shape_[axis] > 1) strides_[axis] *= step;
-  summarise();
+  summarize();
 }
 
 void Region::reverse_axes() {
   std::ranges::reverse(shape_);
   std::ranges::reverse(strides_);
-  summarise();
+  summarize();
 }
 
 void Region::swap_axes(std::size_t first, std::size_t second, CallSite site) {
@@ -130,7 +130,7 @@ void Region::swap_axes(std::size_t first, std::size_t second, CallSite site) {
   check_axis(shape_, second, site);
   std::swap(shape_[first], shape_[second]);
   std::swap(strides_[first], strides_[second]);
-  summarise();
+  summarize();
 }
 
 void Region::set_shape(Shape shape, CallSite site) {
@@ -158,7 +158,7 @@ void Region::set_layout(Shape shape, Strides strides, std::size_t offset, CallSi
   shape_ = std::move(shape);
   strides_ = std::move(strides);
   offset_ += offset;
-  summarise();
+  summarize();
 }
 
 void Region::fill_gaps() {
@@ -166,7 +166,7 @@ void Region::fill_gaps() {
   for (std::size_t axis = 0; axis < rank(); ++axis) length += (shape_[axis] - 1) * strides_[axis];
   shape_.assign(1, empty() ? 0 : length);
   strides_.assign(1, 1);
-  summarise();
+  summarize();
 }
 
 void Region::split_elements(std::size_t part_bytes) {
@@ -176,7 +176,7 @@ void Region::split_elements(std::size_t part_bytes) {
   strides_.push_back(1);
   offset_ *= parts;
   element_bytes_ = part_bytes;
-  summarise();
+  summarize();
 }
 
 }  // namespace detail

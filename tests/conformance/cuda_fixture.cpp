@@ -1,6 +1,7 @@
 #include "conformance/cuda_fixture.hpp"
 
 #include "conformance/case_file.hpp"
+#include "conformance/on_opencl.hpp"
 #include "heddle/cuda_program.hpp"
 #include "support/nvidia_tools.hpp"
 
@@ -18,6 +19,8 @@ bool CudaKernels::use(const Build& build) {
     if (std::stoi(number) > 10 * own.major + own.minor) return false;
   }
   if (build.is_slow_to_compile && GetParam().label == "cpu" && !is_full_suite()) return false;
+  if (on_opencl() && (build.is_slow_to_compile || !is_full_suite()) && !build.option.empty())
+    return false;
   build_ = build;
   module_.reset();
   return true;
@@ -48,13 +51,13 @@ const Module& CudaKernels::module() {
 
 void CudaKernels::run_generally(const std::string& name, const LaunchShape& shape,
                                 const std::vector<Argument>& arguments) {
-  stream().launch(module().kernel(name), shape, arguments);
+  stream().launch(kernel_or_skip(module(), name, on_opencl()), shape, arguments);
   stream().synchronize(std::chrono::minutes(1));
 }
 
 void CudaKernels::run(const std::string& name, const LaunchShape& shape,
                       const std::vector<Argument>& arguments) {
-  const AnyKernel kernel = module().kernel(name);
+  const AnyKernel kernel = kernel_or_skip(module(), name, on_opencl());
   stream().launch(kernel, shape, arguments);
   stream().synchronize(std::chrono::minutes(1));
   if (GetParam().label != "cpu" || build_.option == debug_build.option) return;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "conformance/case_batch.hpp"
+#include "conformance/on_opencl.hpp"
 #include "conformance/own_process.hpp"
 #include "heddle/error.hpp"
 #include "support/devices.hpp"
@@ -34,7 +35,12 @@ class Instructions : public OnEveryDevice {
     const DeviceInfo& info = device().info();
     const int newest = 10 * info.compute_capability.major + info.compute_capability.minor;
     if (on_gpu()) std::erase_if(cases, [&](const Case& c) { return c.target > newest; });
+    if (on_opencl()) remove_refused(cases, features());
     for (const Inputs inputs : {Inputs::varying, Inputs::uniform, Inputs::constant}) {
+      // The translation treats only constants apart.
+      if (on_opencl() && inputs != Inputs::varying &&
+          !(is_full_suite() && inputs == Inputs::constant && is_specialised(chapter)))
+        continue;
       if (inputs == Inputs::constant && !is_full_suite() && !is_specialised(chapter)) continue;
       for (const Batch& batch : batches_of(cases, inputs))
         batch.cases().front().fails ? expect_failure(batch) : check(batch);

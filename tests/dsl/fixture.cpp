@@ -51,6 +51,13 @@ void Dsl::keep(const Program& program) {
   kept_kernels()[module.target.number > 75].add(module);
 }
 
+void Dsl::skip_for_want_of_f64(const Program& program) {
+  if (features().f64 || program.ptx().find(".f64") == std::string::npos) return;
+  [] { GTEST_SKIP() << "Not on OpenCL: this device lacks f64"; }();
+  // GoogleTest takes this for a result that has been reported.
+  throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, ""});
+}
+
 // Without ptxas, the scenarios' test reports the skip.
 void Dsl::TearDownTestSuite() {
   for (const auto& [is_newer, module] : std::exchange(kept_kernels(), {})) {

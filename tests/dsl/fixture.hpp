@@ -30,6 +30,7 @@ class Dsl : public OnEveryDevice {
   [[nodiscard]] static auto build(const F& function, const TraceOptions& options = {}) {
     const auto program = trace(fresh_name(), function, {}, options);
     keep(program);
+    skip_for_want_of_f64(program);
     return load(program);
   }
 
@@ -66,6 +67,8 @@ class Dsl : public OnEveryDevice {
 
  private:
   static std::string fresh_name();
+  /// Ends the test there, with what it has found so far.
+  static void skip_for_want_of_f64(const Program& program);
 };
 
 /// The values at which arithmetic and conversions go wrong first.

@@ -17,7 +17,7 @@ std::vector<int> counting(int count) {
 
 /// One thread loads a tile, and all wait for it.
 template <class T>
-void fetch(const SharedTile<T>& tile, const Tensor& from, int row, int column) {
+void fetch(const SharedTile<T>& tile, const MappedTensor& from, int row, int column) {
   const Pipeline pipeline({.stages = 1});
   when(thread_index().x == 0, [&] {
     from.prefetch();
@@ -36,7 +36,7 @@ class Hopper : public OnTarget<9, false> {
     const bool is_outer = along == Along::outer;
     const TileShape a_shape = {64, 64, swizzle};
     const TileShape b_shape = {is_outer ? 64 : 128, is_outer ? 128 : 64, swizzle};
-    const auto kernel = build([&](Tensor a, Tensor b, Ptr<SumOf<T>> c) {
+    const auto kernel = build([&](MappedTensor a, MappedTensor b, Ptr<SumOf<T>> c) {
       const SharedTile left(shared_for_tiles<T>(), a_shape);
       const SharedTile right(shared_for_tiles<T>() + a_shape.elements(), b_shape);
       fetch(left, a, 0, 0);
@@ -85,7 +85,7 @@ TEST_P(Hopper, WgmmaMultipliesTilesOfEveryLayout) {
 
 TEST_P(Hopper, ATileAgreesWithATensorMapOnTheSwizzle) {
   for (const Swizzle swizzle : {Swizzle::bytes32, Swizzle::bytes64, Swizzle::bytes128}) {
-    const auto kernel = build([&](Tensor matrix) {
+    const auto kernel = build([&](MappedTensor matrix) {
       const SharedTile tile(shared_array<int>(std::int64_t{16} * 64, {.alignment = 1024}),
                             {16, 64, swizzle});
       fetch(tile, matrix, 2, 4);

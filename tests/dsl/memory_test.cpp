@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "dsl/fixture.hpp"
+#include "support/suite.hpp"
 
 namespace heddle::test {
 namespace {
@@ -107,6 +108,8 @@ TEST_P(Dsl, ASharedAddressMayPassBelowZeroOnItsWay) {
 }
 
 TEST_P(Dsl, ArraysMayFillTheirLimit) {
+  HEDDLE_SKIP_UNLESS(device().info().limits.shared_bytes >= 48 << 10,
+                     "Not on OpenCL: this device has less than 48 KiB of shared memory");
   expect_each_thread(
       [](Val<int> t) {
         const Ptr2D<int> rows = shared_array<int>(96, 128);

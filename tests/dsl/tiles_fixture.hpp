@@ -3,6 +3,7 @@
 #include "heddle/tiles.hpp"
 #include "support/devices.hpp"
 #include "support/nvidia_tools.hpp"
+#include "support/refusal.hpp"
 
 namespace heddle::test {
 
@@ -12,7 +13,9 @@ class OnTarget : public OnEveryDevice {
  protected:
   void SetUp() override {
     OnEveryDevice::SetUp();
-    if (IsSkipped() || !on_gpu()) return;
+    if (IsSkipped()) return;
+    HEDDLE_SKIP_UNLESS(Major < 9 || !on_opencl(), "Not on OpenCL: it has nothing of sm_90");
+    if (!on_gpu()) return;
     const int major = device().info().compute_capability.major;
     if (major < Major || (major > Major && !OrLater))
       GTEST_SKIP() << "No GPU: of sm_" << Major << 0;
@@ -20,6 +23,13 @@ class OnTarget : public OnEveryDevice {
 
   /// Compiling takes the time, so the quick suite compiles only the first of a test's kernels.
   static bool stops_early() { return GetParam().label == "cpu" && !is_full_suite(); }
+
+  /// Whether the device lacks tensor cores. It must then refuse `action`.
+  static bool refuses(const std::function<void()>& action, std::string_view need) {
+    if (features().tensor_cores) return false;
+    EXPECT_TRUE(fails_with(action, ErrorCode::unsupported, {need}));
+    return true;
+  }
 
   /// Traces and loads, and has ptxas judge the text.
   static auto build(const auto& function, const TraceOptions& options = {}) {

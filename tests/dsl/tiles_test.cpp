@@ -11,20 +11,21 @@ using detail::SumOf;
 class Ampere : public OnTarget<8> {
  protected:
   template <class T>
-  void expect_wmma_product(int extent, int depth, Order a_order, Order b_order) {
+  void expect_wmma_product(int extent, int depth, MatrixOrder a_order, MatrixOrder b_order) {
     const auto kernel = build([&](Ptr<const T> a, Ptr<const T> b, Ptr<SumOf<T>> c) {
       wmma::Sums<T> sums;
-      sums.load(c, extent, Order::row_major);
-      sums.add_product({a, a_order == Order::row_major ? depth : extent, a_order},
-                       {b, b_order == Order::row_major ? extent : depth, b_order});
-      sums.store(c, extent, Order::row_major);
+      sums.load(c, extent, MatrixOrder::row_major);
+      sums.add_product({a, a_order == MatrixOrder::row_major ? depth : extent, a_order},
+                       {b, b_order == MatrixOrder::row_major ? extent : depth, b_order});
+      sums.store(c, extent, MatrixOrder::row_major);
     });
     std::vector<SumOf<T>> expected = small_product<SumOf<T>>(extent, extent, depth);
     const Buffer c = stream().upload(expected);
     stream().launch(
         kernel, {.block = {32}},
-        stream().upload(small_matrix<T>(1, extent, depth, a_order == Order::column_major)),
-        stream().upload(small_matrix<T>(2, depth, extent, b_order == Order::column_major)), c);
+        stream().upload(small_matrix<T>(1, extent, depth, a_order == MatrixOrder::column_major)),
+        stream().upload(small_matrix<T>(2, depth, extent, b_order == MatrixOrder::column_major)),
+        c);
     for (SumOf<T>& sum : expected) sum *= 2;
     EXPECT_EQ(stream().download(c), expected) << name_of(element_type_of<T>);
   }
@@ -67,8 +68,10 @@ class Ampere : public OnTarget<8> {
 };
 
 TEST_P(Ampere, WmmaMultipliesEveryType) {
-  using enum Order;
-  expect_wmma_product<Half>(16, 16, row_major, row_major);
+  using enum MatrixOrder;
+  const auto in_halves = [&] { expect_wmma_product<Half>(16, 16, row_major, row_major); };
+  if (refuses(in_halves, "needs tensor cores")) return;
+  in_halves();
   expect_wmma_product<BFloat16>(16, 16, column_major, row_major);
   expect_wmma_product<float>(16, 8, row_major, column_major);
   expect_wmma_product<std::int8_t>(16, 16, column_major, column_major);
@@ -76,7 +79,11 @@ TEST_P(Ampere, WmmaMultipliesEveryType) {
 }
 
 TEST_P(Ampere, FragmentsMultiplyTilesOfEveryLayout) {
-  expect_fragment_product<Half>(Along::depth, {32, 32, Swizzle::bytes64});
+  const auto in_halves = [&] {
+    expect_fragment_product<Half>(Along::depth, {32, 32, Swizzle::bytes64});
+  };
+  if (refuses(in_halves, "needs tensor cores")) return;
+  in_halves();
   if (stops_early()) return;
   expect_fragment_product<BFloat16>(Along::outer, {32, 32, Swizzle::bytes32});
   expect_fragment_product<float>(Along::depth, {32, 32, Swizzle::bytes128});
@@ -85,6 +92,7 @@ TEST_P(Ampere, FragmentsMultiplyTilesOfEveryLayout) {
 }
 
 TEST_P(Ampere, TheManualsExampleMultiplies) {
+  HEDDLE_SKIP_UNLESS(features().tensor_cores, "Not on OpenCL: it has no tensor cores");
   const auto kernel = build([](Ptr<const Half> a, Ptr<const Half> b, Ptr<float> c) {
     constexpr TileShape shape = {32, 32, Swizzle::bytes64};
     SharedTile left(shared_array<Half>(shape.elements()), shape);
@@ -115,6 +123,7 @@ TEST_P(Ampere, TheManualsExampleMultiplies) {
 }
 
 TEST_P(Ampere, MmaMultipliesDoublesInTheLayoutOfTheIsa) {
+  HEDDLE_SKIP_UNLESS(features().tensor_cores, "Not on OpenCL: it has no tensor cores");
   const auto kernel = build([](Ptr<const double> a, Ptr<const double> b, Ptr<double> c) {
     const Val lane = lane_index();
     std::array<Var<double>, 2> sums;
@@ -137,7 +146,7 @@ TEST_P(Ampere, Tf32RoundsTiesAwayFromZero) {
 }
 
 TEST_P(Ampere, ACopyFillsWithZerosAndABarrierWaitsForIt) {
-  const auto kernel = build([](Ptr<const int> from, Ptr<int> to) {
+  const auto copy = [](Ptr<const int> from, Ptr<int> to) {
     const Val t = thread_index().x;
     const Ptr<int> words = shared_array<int>(6);
     const MemoryBarrier copied(shared_array<std::uint64_t>(1));
@@ -151,7 +160,9 @@ TEST_P(Ampere, ACopyFillsWithZerosAndABarrierWaitsForIt) {
     to[t] = words[t];
     barrier();
     when(t == 0, [&] { copied.invalidate(); });
-  });
+  };
+  if (refuses([&] { static_cast<void>(build(copy)); }, "needs barriers in memory")) return;
+  const auto kernel = build(copy);
   const Buffer<int> out(device(), 6);
   stream().launch(kernel, {.block = {6}}, stream().upload(std::vector{1, 2, 3}), out);
   EXPECT_EQ(stream().download(out), (std::vector{1, 2, 3, 0, 0, 0}));
@@ -162,7 +173,7 @@ TEST_P(Ampere, AStagedTileIsTransposedAndZeroBeyondItsBounds) {
     const SharedTile tile(shared_array<float>(std::int64_t{8} * 20),
                           {.rows = 8, .columns = 16, .padding = 4});
     const GlobalTile<float> part = {from, 1, Val(13), Val(5), Val<std::int64_t>(13)};
-    StagedTile(part, {.rows = 16, .columns = 8, .threads = 32, .transposes = true}).store(tile);
+    StagedTile(part, {.rows = 16, .columns = 8, .threads = 32, .transposed = true}).store(tile);
     barrier();
     for_range(lane_index(), 128, 32, [&](Val<int> i) { to[i] = tile.at(i / 16, i % 16)[0]; });
   });
@@ -205,14 +216,16 @@ TEST(Tiles, MistakesAreRefusedAtTheirLine) {
     Accumulator<float> sums(16, 64);
     wgmma::add_product(sums, tile({64, 64}), Along::depth, tile(square), Along::depth);
   });
-  expect_refused("no multiple of 16 bytes",
-                 [](Ptr<int> p) { wmma::Left<Half>(pointer_cast<Half>(p), 20, Order::row_major); });
+  expect_refused("no multiple of 16 bytes", [](Ptr<int> p) {
+    wmma::Left<Half>(pointer_cast<Half>(p), 20, MatrixOrder::row_major);
+  });
 }
 
 TEST(Tiles, AKernelGetsTheLowestTargetThatItNeeds) {
-  EXPECT_EQ(
-      target_of([](Ptr<int> p) { wmma::Left<Half>(pointer_cast<Half>(p), 16, Order::row_major); }),
-      70);
+  EXPECT_EQ(target_of([](Ptr<int> p) {
+              wmma::Left<Half>(pointer_cast<Half>(p), 16, MatrixOrder::row_major);
+            }),
+            70);
   EXPECT_EQ(target_of([](Ptr<int>) { (void)load_matrices<1>(shared_array<int>(4)); }), 75);
   EXPECT_EQ(target_of([](Ptr<int>) { commit_copies(); }), 80);
   EXPECT_EQ(target_of([](Ptr<int>) { (void)elect_one(); }), 90);

@@ -7,6 +7,7 @@
 
 #include "dsl/fixture.hpp"
 #include "support/refusal.hpp"
+#include "support/suite.hpp"
 
 namespace heddle::test {
 namespace {
@@ -123,7 +124,11 @@ TEST_P(Dsl, AWarpWaitsForAnotherAtANamedBarrier) {
     });
     return Int(result);
   };
-  expect_each_thread(traced, [](int t) { return t < 32 ? t + 64 : 0; }, 96);
+  const auto check = [&] {
+    expect_each_thread(traced, [](int t) { return t < 32 ? t + 64 : 0; }, 96);
+  };
+  if (!on_opencl()) return check();
+  HEDDLE_EXPECT_ERROR(check(), unsupported, "together_test.cpp", "for part of a block");
 }
 
 void pass_along(Ptr<int> cells) {
@@ -137,6 +142,10 @@ void pass_along(Ptr<int> cells) {
 }
 
 TEST_P(Dsl, AGridBarrierWaitsForEveryBlock) {
+  if (!features().waiting_blocks) {
+    HEDDLE_EXPECT_ERROR(build(pass_along), unsupported, "together_test.cpp");
+    return;
+  }
   std::vector<int> wanted(12);
   for (int turn = 0; turn < 5; ++turn) {
     std::rotate(wanted.begin(), wanted.begin() + 1, wanted.end());
@@ -147,6 +156,7 @@ TEST_P(Dsl, AGridBarrierWaitsForEveryBlock) {
 
 TEST_P(Dsl, AGridBarrierSaysThatItNeedsACooperativeLaunch) {
   if (on_gpu()) GTEST_SKIP() << "No GPU: one that has failed is lost to the other tests";
+  HEDDLE_SKIP_UNLESS(features().waiting_blocks, "Not on OpenCL: its blocks cannot wait");
   HEDDLE_EXPECT_ERROR(run<int>(12, {.grid = {4, 3}, .block = {40}}, pass_along), assertion,
                       "together_test.cpp", "cooperative launch");
 }
@@ -154,6 +164,9 @@ TEST_P(Dsl, AGridBarrierSaysThatItNeedsACooperativeLaunch) {
 /// 120 threads update one element for each operation, in global or in shared memory.
 template <class T>
 void expect_updates(Dsl& test, bool in_shared, AtomicOptions options) {
+  const DeviceFeatures& features = test.stream().device().info().features;
+  if (sizeof(T) == 8 && !features.atomics_64) return;
+  if (!features.waiting_blocks) options.scope = MemoryScope::block;
   const auto kernel = [&](Ptr<T> scratch, Ptr<double> out) {
     const Int t = thread_index().x;
     const Ptr<T> cells = in_shared ? shared_array<T>(8) : scratch;
@@ -224,6 +237,10 @@ TEST_P(Dsl, ALockFromAcquireAndReleaseGuardsPlainAccesses) {
     cells[1] += 1;
     atomic_store(cells, 0, {.order = MemoryOrder::release});
   };
+  if (!features().waiting_blocks) {
+    HEDDLE_EXPECT_ERROR(build(kernel), unsupported, "together_test.cpp", "orders memory");
+    return;
+  }
   EXPECT_THAT(run<int>(2, {.grid = {4}, .block = {40}}, kernel), ElementsAre(0, 160));
 }
 

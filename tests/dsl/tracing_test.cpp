@@ -256,7 +256,7 @@ TEST(Tracing, EachInstructionCarriesItsLine) {
                                  "2mov.f32", "3mul.rn.f32", "3mov.f32", "4mov.f32", "5sqrt.rn.f32",
                                  "5st.global.f32", "6bar.sync", "8ret"));
   EXPECT_EQ(ptx::parse(program.ptx()).files.at(1), __FILE__);
-  EXPECT_THAT(trace("k", kernel, {}, {.line_info = false}).ptx(),
+  EXPECT_THAT(trace("k", kernel, {}, {.line_information = false}).ptx(),
               AllOf(Not(HasSubstr(".loc")), Not(HasSubstr(".file"))));
 }
 

@@ -23,7 +23,7 @@ TEST(EmittedGemm, IsRightAndCleanWithTheStagesOfEachArchitecture) {
   const auto upload = [&](const Numbers& numbers) {
     return stream.upload(std::vector<Half>(numbers.begin(), numbers.end()));
   };
-  const ops::Operation gemm = ops::find("gemm").specialise({{"variant", "mma_128x256"},
+  const ops::Operation gemm = ops::find("gemm").specialize({{"variant", "mma_128x256"},
                                                             {"dtype", "f16"},
                                                             {"m", m},
                                                             {"n", n},

@@ -92,7 +92,7 @@ TEST(FftKernels, NewSizesReuseKernelsAndTakeLinearScratch) {
 }
 
 TEST(FftKernels, SpecialisationHasNoSizeParameterAndNoBoundsCheck) {
-  const std::string text = ops::find("fft").specialise({{"n", 256}, {"batch", 64}}).ptx();
+  const std::string text = ops::find("fft").specialize({{"n", 256}, {"batch", 64}}).ptx();
   const std::string kernel = text.substr(text.find(".entry fft_gpu_256"));
   EXPECT_THAT(kernel, ::testing::HasSubstr("st.global"));
   for (const char* needless : {"setp", "bra", "outer"})
@@ -105,7 +105,7 @@ TEST(FftKernels, FitASmallDevice) {
   for (const char* variant : {"gpu", "cpu"}) {
     const std::string text =
         ops::find("fft2")
-            .specialise({{"n", 4096}, {"m", 1024}, {"dtype", "f64"}, {"variant", variant}})
+            .specialize({{"n", 4096}, {"m", 1024}, {"dtype", "f64"}, {"variant", variant}})
             .ptx_for(small);
     EXPECT_THAT(numbers_after(text, R"(, block (\d+))"), ::testing::Each(::testing::Le(256)));
     const bool is_static = std::string_view(variant) == "gpu";
@@ -128,7 +128,7 @@ ops::Operation general_form(std::string_view name, int length) {
 void expect_no_spills(const ops::Operation& operation, const char* variant) {
   for (const char* type : {"f32", "f64"}) {
     const Assembly assembly = assemble_with_ptxas(
-        operation.specialise({{"dtype", type}, {"variant", variant}}).ptx(), "sm_80");
+        operation.specialize({{"dtype", type}, {"variant", variant}}).ptx(), "sm_80");
     ASSERT_TRUE(assembly.ok) << assembly.log;
     EXPECT_THAT(numbers_after(assembly.log, R"((\d+) bytes spill)"),
                 ::testing::AllOf(::testing::Not(::testing::IsEmpty()), ::testing::Each(0)))
@@ -147,7 +147,7 @@ TEST(FftKernels, AssembleWithoutSpills) {
       SCOPED_TRACE(fmt::format("{} of {}", name, n));
       for (const char* variant : {"gpu", "cpu"}) {
         expect_no_spills(general_form(name, n), variant);
-        expect_no_spills(general_form(name, n).specialise({{"n", n}}), variant);
+        expect_no_spills(general_form(name, n).specialize({{"n", n}}), variant);
       }
     }
   }

@@ -75,7 +75,7 @@ class Fft : public OnLibraryDevices {
     const bool takes_rank = test.name.ends_with('n');
     if (test.is_planned) {
       const ops::FftnOptions options{takes_rank ? std::optional(rank) : std::nullopt, variant};
-      ops::FftPlan(test.name, x, y, options).run(stream());
+      ops::FftPlan(test.name, x, y, options).dispatch(stream());
     } else {
       ops::Bindings arguments{{"x", x}, {"out", y}, {"n", n}, {"variant", variant}};
       if (takes_rank) arguments.push_back({"rank", rank});
@@ -253,11 +253,11 @@ TEST_P(Fft, PlanRunsOnOtherViewsOfItsSizesOnly) {
   const View x = noise_on_device<Pair>({5, 21});
   const Buffer<Pair> y(device(), {5, 21}), other(device(), {5, 21});
   const ops::FftPlan plan("ifft", x, y);
-  stream().launch(Graph(device(), [&](const Stream& recording) { plan.run(recording); }));
-  plan.run(stream(), x, other);
+  stream().launch(Graph(device(), [&](const Stream& recording) { plan.dispatch(recording); }));
+  plan.dispatch(stream(), x, other);
   EXPECT_EQ(stream().download(other), stream().download(y));
-  HEDDLE_EXPECT_ERROR(plan.run(stream(), x.reshape({21, 5}), y.reshape({21, 5})), invalid_argument,
-                      "specialised for batch = 5", "[21, 5, 2]");
+  HEDDLE_EXPECT_ERROR(plan.dispatch(stream(), x.reshape({21, 5}), y.reshape({21, 5})),
+                      invalid_argument, "specialised for batch = 5", "[21, 5, 2]");
   HEDDLE_EXPECT_ERROR(ops::FftPlan("axpy", x, y), invalid_argument, "no Fourier transform");
 }
 

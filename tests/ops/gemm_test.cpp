@@ -70,9 +70,9 @@ class GemmTest : public OnLibraryDevices {
 
     AnyView out = place(test, c, test.batch, m, n, test.trans_c);
     if (test.trans_c) out = out.transpose(out.rank() - 2, out.rank() - 1);
-    ops::Operation gemm = ops::find("gemm").specialise(test.more);
+    ops::Operation gemm = ops::find("gemm").specialize(test.more);
     if (test.is_specialised)
-      gemm = gemm.specialise({{"m", m},
+      gemm = gemm.specialize({{"m", m},
                               {"n", n},
                               {"k", k},
                               {"batch", count},
@@ -171,7 +171,7 @@ TEST_P(GemmTest, TheCpuVariantIsRightWhetherItPacksStagesOrReadsInPlace) {
 TEST_P(GemmTest, TakesAnyTileUpTo32) {
   for (const int tile : {1, 5, device().info().limits.threads_per_block < 1024 ? 16 : 32})
     expect_right({.m = 33, .n = 7, .k = 35, .more = {{"tile", tile}}}, "tiled");
-  HEDDLE_EXPECT_ERROR(ops::find("gemm").specialise({{"tile", 33}}).ptx(), invalid_argument, "33",
+  HEDDLE_EXPECT_ERROR(ops::find("gemm").specialize({{"tile", 33}}).ptx(), invalid_argument, "33",
                       "1 to 32");
 }
 

@@ -76,7 +76,7 @@ struct Variant {
 /// With a variant given, those that tuning leaves out are listed too.
 std::vector<std::string> variants_for(ElementType type, const Device& device) {
   return ops::find("gemm")
-      .specialise({{"dtype", type}, {"variant", "naive"}})
+      .specialize({{"dtype", type}, {"variant", "naive"}})
       .variants(device.info());
 }
 
@@ -113,7 +113,7 @@ class GemmTilings : public OnLibraryDevices {
     if (on_gpu() && std::ranges::count(variants_for(type, device()), name) == 0) return;
     if (on_opencl() && std::ranges::count(variants_for(type, device()), name) == 0) {
       const ops::Operation gemm =
-          ops::find("gemm").specialise({{"dtype", type}, {"variant", name}});
+          ops::find("gemm").specialize({{"dtype", type}, {"variant", name}});
       EXPECT_TRUE(fails_with(
           [&] { static_cast<void>(gemm.ptx_for(device().info())); },
           name.starts_with("warp_tiled") ? ErrorCode::limit_exceeded : ErrorCode::unsupported,
@@ -240,7 +240,7 @@ TEST_P(GemmTilings, ASkinnyProductIsSplitAlongItsDepth) {
        {Variant{"warp_tiled", f64}, {"tensor_core", f16}, {"wgmma", bf16}}) {
     expect_right(variant, {.m = 1, .n = 9, .k = 555, .batch = 2, .beta = -1, .has_epilogue = true});
   }
-  const ops::Operation skinny = ops::find("gemm").specialise({{"m", 8}, {"n", 64}, {"k", 1 << 16}});
+  const ops::Operation skinny = ops::find("gemm").specialize({{"m", 8}, {"n", 64}, {"k", 1 << 16}});
   EXPECT_THAT(skinny.ptx({80}), HasSubstr(".entry gemm_sum_parts"));
 }
 
@@ -252,11 +252,11 @@ TEST(GemmOnGpus, EveryTilingAssemblesWithoutSpillsOrSerialisedProducts) {
       const std::array<ops::Bindings, 3> sizes = {
           {{}, {{"m", 4099}, {"k", 4099}, {"beta", 2.0}}, {{"m", 4096}, {"n", 4096}, {"k", 4096}}}};
       const ops::Operation gemm = ops::find("gemm")
-                                      .specialise({{"variant", name},
+                                      .specialize({{"variant", name},
                                                    {"dtype", type},
                                                    {"trans_a", turn % 2},
                                                    {"trans_b", turn / 2 % 2}})
-                                      .specialise(sizes.at(turn % 3));
+                                      .specialize(sizes.at(turn % 3));
       const bool is_hopper = name.starts_with("wgmma");
       const int target = name.starts_with("wmma") ? 75 : (is_hopper || turn % 5 < 2 ? 90 : 80);
       const Assembly assembly = assemble_with_ptxas(
@@ -327,7 +327,7 @@ TEST(GemmOnGpus, EveryTilingMovesWholeSectorsWithoutBankConflicts) {
 
 TEST(GemmOnGpus, TheDefaultIsNeverTf32OrWgmma) {
   const auto text = [](ElementType type, int target, const ops::Bindings& more = {}) {
-    return ops::find("gemm").specialise({{"dtype", type}}).specialise(more).ptx({target});
+    return ops::find("gemm").specialize({{"dtype", type}}).specialize(more).ptx({target});
   };
   using enum ElementType;
   EXPECT_THAT(text(f16, 70), HasSubstr("wmma.mma.sync"));
@@ -342,7 +342,7 @@ TEST(GemmOnGpus, TheDefaultIsNeverTf32OrWgmma) {
   const DeviceInfo hopper = {.id = "cuda:0", .compute_capability = {9, 0}};
   EXPECT_THAT(ops::find("gemm").variants(hopper),
               Not(Contains(::testing::ContainsRegex("mma|tensor"))));
-  EXPECT_THAT(ops::find("gemm").specialise({{"dtype", bf16}}).variants(hopper),
+  EXPECT_THAT(ops::find("gemm").specialize({{"dtype", bf16}}).variants(hopper),
               Contains("wgmma_128x256"));
 }
 

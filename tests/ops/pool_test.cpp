@@ -52,9 +52,9 @@ class Pool : public OnLibraryDevices {
                                     {"stride", {down.stride, across.stride}},
                                     {"padding", {down.padding, across.padding}},
                                     {"variant", variant}};
-      EXPECT_TRUE(are_same(call(ops::find("max_pool2d").specialise(fixed), arguments), greatest));
+      EXPECT_TRUE(are_same(call(ops::find("max_pool2d").specialize(fixed), arguments), greatest));
       EXPECT_TRUE(are_within(
-          call(ops::find("avg_pool2d").specialise(fixed), arguments), mean, [&](std::size_t i) {
+          call(ops::find("avg_pool2d").specialize(fixed), arguments), mean, [&](std::size_t i) {
             return (area * computed_roundoff(type) + roundoff(type)) * std::abs(mean[i]);
           }));
     }

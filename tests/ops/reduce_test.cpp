@@ -204,7 +204,7 @@ TEST_P(Reduce, SpecialisedKernelsAreRight) {
   for (const Extents& shape : {Extents{8, 4096, 1}, Extents{1, 16384, 1}, Extents{3, 33, 1},
                                Extents{2, 128, 32}, Extents{1, 96, 3}}) {
     const Numbers x = random_numbers(i32, count_of(shape), -99, 99);
-    const ops::Operation total = ops::find("sum").specialise(
+    const ops::Operation total = ops::find("sum").specialize(
         {{"batch", shape[0]}, {"n", shape[1]}, {"inner", shape[2]}, {"axis", 1}});
     for (const std::string& variant : variants())
       EXPECT_TRUE(are_same(call(total, {{"x", upload(f32, shape, x)}, {"variant", variant}}),

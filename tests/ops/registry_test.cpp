@@ -37,7 +37,7 @@ TEST(Names, AreListedAndTheNearestIsSuggested) {
                       "Did you mean 'softmax'?");
   HEDDLE_EXPECT_ERROR(ops::find("gemm").parameter("alhpa"), invalid_argument,
                       "Did you mean 'alpha'?");
-  HEDDLE_EXPECT_ERROR(ops::find("relu").specialise({{"dtype", "f23"}}), invalid_argument,
+  HEDDLE_EXPECT_ERROR(ops::find("relu").specialize({{"dtype", "f23"}}), invalid_argument,
                       "no type 'f23'");
 }
 
@@ -101,12 +101,12 @@ TEST(Specialisation, MakesConstantsAndDropsBoundsChecks) {
   const ops::Operation axpy = ops::find("axpy");
   EXPECT_THAT(axpy.ptx(),
               ::testing::AllOf(HasSubstr("axpy_alpha"), HasSubstr("axpy_n"), HasSubstr("setp")));
-  EXPECT_THAT(axpy.specialise({{"alpha", std::numbers::pi}, {"n", 1 << 16}}).ptx(),
+  EXPECT_THAT(axpy.specialize({{"alpha", std::numbers::pi}, {"n", 1 << 16}}).ptx(),
               ::testing::AllOf(HasSubstr("0f40490FDB"), Not(HasSubstr("axpy_alpha")),
                                Not(HasSubstr("axpy_n")), Not(HasSubstr("setp"))));
   const auto comparisons = [](int m) {
     const std::string ptx =
-        ops::find("gemm").specialise({{"variant", "tiled"}, {"m", m}, {"n", 64}, {"k", 64}}).ptx();
+        ops::find("gemm").specialize({{"variant", "tiled"}, {"m", m}, {"n", 64}, {"k", 64}}).ptx();
     int count = 0;
     for (std::size_t at = ptx.find("setp"); at != std::string::npos; at = ptx.find("setp", at + 1))
       ++count;
@@ -118,14 +118,14 @@ TEST(Specialisation, MakesConstantsAndDropsBoundsChecks) {
 
 TEST(Specialisation, SaysHowToLaunchAKernelWithClustersAndTensorMaps) {
   EXPECT_THAT(
-      ops::find("gemm").specialise({{"variant", "wgmma_128x256"}, {"dtype", bf16}}).ptx({90}),
+      ops::find("gemm").specialize({{"variant", "wgmma_128x256"}, {"dtype", bf16}}).ptx({90}),
       ::testing::AllOf(HasSubstr(".reqnctapercluster 2"), HasSubstr("cluster 2,1,1"),
                        HasSubstr("a_map: \"a tensor map with a box of [1, 128, 64]")));
 }
 
 TEST_P(Registry, ASpecialisationIsCachedAndRefusesContradictions) {
   const auto make = [] {
-    return ops::find("axpy").specialise({{"dtype", f32}, {"n", 2}, {"alpha", 3}});
+    return ops::find("axpy").specialize({{"dtype", f32}, {"n", 2}, {"alpha", 3}});
   };
   const AnyView y = upload(f32, {2}, {1, 2});
   const ops::Bindings arguments{{"x", y}, {"y", y}};
@@ -140,8 +140,8 @@ TEST_P(Registry, ASpecialisationIsCachedAndRefusesContradictions) {
                       "specialised for dtype = f32");
   HEDDLE_EXPECT_ERROR(make().dispatch(stream(), {{"x", y}, {"y", y}, {"alpha", 3.0000001}}),
                       invalid_argument, "specialised for alpha = 3");
-  HEDDLE_EXPECT_ERROR(make().specialise({{"n", 4}}), invalid_argument, "specialised for n = 2");
-  HEDDLE_EXPECT_ERROR(make().specialise({{"x", y}}), invalid_argument, "cannot be part");
+  HEDDLE_EXPECT_ERROR(make().specialize({{"n", 4}}), invalid_argument, "specialised for n = 2");
+  HEDDLE_EXPECT_ERROR(make().specialize({{"x", y}}), invalid_argument, "cannot be part");
   EXPECT_TRUE(are_same(download(y), {4, 8}));
 }
 
@@ -228,7 +228,7 @@ TEST_P(Registry, ThreadsShareTheCache) {
       const Stream own(device());
       const Buffer<float> out(device(), 1);
       ops::find("sum")
-          .specialise({{"n", 77}})
+          .specialize({{"n", 77}})
           .dispatch(own, {{"x", own.upload(std::vector(77, 2.0f))}, {"out", out}});
       sum = own.download(out)[0];
     });
@@ -256,7 +256,7 @@ TEST(Assembler, TakesEveryKernelWithoutSpills) {
       for (const std::string& name : names) {
         for (const ops::Bindings& setting : settings) {
           const std::string ptx =
-              ops::find(name).specialise(setting).specialise({{"dtype", type}}).ptx();
+              ops::find(name).specialize(setting).specialize({{"dtype", type}}).ptx();
           const Assembly assembly = assemble_with_ptxas(ptx, type == f64 ? "sm_90" : "sm_80");
           EXPECT_TRUE(assembly.ok) << assembly.log;
           EXPECT_THAT(assembly.log, HasSubstr(" 0 bytes spill stores"));

@@ -66,10 +66,10 @@ TEST(SmallDevice, EveryVariantThatIsListedFitsAndOnlyF64NeedsF64) {
       if (size_of(type) == 2 && name.find("fft") != std::string::npos) continue;
       const DeviceInfo device = small_device(type == f64);
       for (const ops::Bindings& setting : settings_for(name)) {
-        const ops::Operation fixed = operation.specialise({{"dtype", type}}).specialise(setting);
+        const ops::Operation fixed = operation.specialize({{"dtype", type}}).specialize(setting);
         for (const std::string& variant : fixed.variants(device)) {
           SCOPED_TRACE(fmt::format("{} of {}, {}", name, name_of(type), variant));
-          expect_fits(fixed.specialise({{"variant", variant}}).ptx_for(device), device);
+          expect_fits(fixed.specialize({{"variant", variant}}).ptx_for(device), device);
         }
       }
     }
@@ -79,10 +79,10 @@ TEST(SmallDevice, EveryVariantThatIsListedFitsAndOnlyF64NeedsF64) {
 TEST(SmallDevice, GemmOffersWhatFitsAndSaysWhatTheRestNeed) {
   const DeviceInfo device = small_device(true);
   const auto gemm = [](ElementType type) {
-    return ops::find("gemm").specialise({{"dtype", type}});
+    return ops::find("gemm").specialize({{"dtype", type}});
   };
   const auto text = [&](ElementType type, const ops::Bindings& values) {
-    return gemm(type).specialise(values).ptx_for(device);
+    return gemm(type).specialize(values).ptx_for(device);
   };
   EXPECT_THAT(gemm(f16).variants(device),
               ::testing::ElementsAre("naive", "tiled", "blocked", "cpu"));
@@ -101,7 +101,7 @@ TEST(SmallDevice, GemmOffersWhatFitsAndSaysWhatTheRestNeed) {
 
 TEST(SmallDevice, F64IsRefusedWhereItIsLacking) {
   for (const char* name : {"gemm", "relu", "argmax", "softmax", "fft"}) {
-    const ops::Operation operation = ops::find(name).specialise({{"dtype", f64}});
+    const ops::Operation operation = ops::find(name).specialize({{"dtype", f64}});
     HEDDLE_EXPECT_ERROR(operation.ptx_for(small_device(false)), unsupported, name,
                         "needs f64, which small lacks");
     HEDDLE_EXPECT_ERROR(operation.variants(small_device(false)), unsupported, "needs f64");

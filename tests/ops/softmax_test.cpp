@@ -36,13 +36,13 @@ class Softmax : public OnLibraryDevices {
       const ops::Bindings arguments{
           {"x", upload(type, shape, x)}, {"axis", 1}, {"variant", variant}};
       EXPECT_TRUE(
-          are_within(call(ops::find("softmax").specialise(fixed), arguments), plain, [&](size_t i) {
+          are_within(call(ops::find("softmax").specialize(fixed), arguments), plain, [&](size_t i) {
             if (x[i] == -infinity) return 0.0;
             return ((32 - static_cast<double>(shifted(i))) * u + roundoff(type)) * plain[i] +
                    2 * tiniest(type);
           }));
       EXPECT_TRUE(
-          are_within(call(ops::find("log_softmax").specialise(fixed), arguments), logarithm,
+          are_within(call(ops::find("log_softmax").specialize(fixed), arguments), logarithm,
                      [&](size_t i) { return 32 * u - (3 * u + roundoff(type)) * logarithm[i]; }));
     }
   }

@@ -108,7 +108,7 @@ TEST_F(Tune, TheWinnerServesItsShapeClassOnItsDeviceAlone) {
   chosen.reserve(4);
   for (const int n : {16, 17, 32, 33}) chosen.push_back(variant_of(operation, device, n));
   EXPECT_THAT(chosen, ElementsAre("usual", "first", "first", "usual"));
-  EXPECT_EQ(variant_of(operation.specialise({{"n", 30}}), device, 30), "first");
+  EXPECT_EQ(variant_of(operation.specialize({{"n", 30}}), device, 30), "first");
   EXPECT_EQ(variant_of(operation, device, 20, {{"variant", "short"}}), "short");
   EXPECT_EQ(variant_of(operation, Device::named("cpu"), 20), "usual");
   EXPECT_EQ(variant_of(doubling({"first"}, "other"), device, 20), "usual");

@@ -77,7 +77,8 @@ TEST_P(OnEveryDevice, AnExplicitShapeHasThreeDimensions) {
 TEST_P(OnEveryDevice, CoverRespectsLaunchBounds) {
   for (const unsigned most : {1U, 20U, 64U, 100U, 1024U}) {
     const Kernel kernel = load(idle(".maxntid " + std::to_string(most)));
-    EXPECT_EQ(kernel.attributes().max_threads_per_block, most);
+    EXPECT_EQ(kernel.attributes().max_threads_per_block,
+              std::min(most, device().info().limits.threads_per_block));
     for (const Cover& elements : {cover(1000), cover(1000, 50), cover(1000, 50, 9)}) {
       const LaunchShape shape = kernel.shape_for(elements);
       EXPECT_LE(shape.block.count(), most);
@@ -100,8 +101,11 @@ TEST_P(OnEveryDevice, BadShapesAreRefused) {
   const auto launch = [&](const LaunchShape& shape) { stream().launch(kernel, shape); };
   HEDDLE_EXPECT_ERROR(launch({.grid = {4}}), invalid_launch, "a block of 0x0x0");
   HEDDLE_EXPECT_ERROR(launch({.block = {1, 0}}), invalid_launch, "at least 1");
-  HEDDLE_EXPECT_ERROR(launch({.block = {32, 33}}), invalid_launch, "at most 1024 in all");
-  HEDDLE_EXPECT_ERROR(launch({.block = {1, 1, 65}}), invalid_launch, "at most 1024x1024x64");
+  const std::string most = std::to_string(device().info().limits.threads_per_block);
+  EXPECT_TRUE(most == "1024" || on_opencl());
+  HEDDLE_EXPECT_ERROR(launch({.block = {32, 33}}), invalid_launch, "at most " + most + " in all");
+  HEDDLE_EXPECT_ERROR(launch({.block = {1, 1, 65}}), invalid_launch,
+                      "at most " + most + "x" + most + "x64");
   HEDDLE_EXPECT_ERROR(launch({.block = {1U << 31, 1U << 31, 4}}), invalid_launch, "at most");
   HEDDLE_EXPECT_ERROR(launch({.grid = {1, 65536}, .block = {1}}), invalid_launch, "65535");
   HEDDLE_EXPECT_ERROR(launch({.grid = {1U << 31}, .block = {1}}), invalid_launch, "2147483647");
@@ -132,7 +136,7 @@ TEST_P(OnEveryDevice, StaticAndDynamicSharedMemoryFillTheLimitAndNoMore) {
 
 TEST_P(OnEveryDevice, PrepareTellsThePath) {
   const ExecutionPlan::Path path = load(number).prepare({64}).path;
-  EXPECT_EQ(path == ExecutionPlan::Path::native, on_gpu());
+  EXPECT_EQ(path == ExecutionPlan::Path::native, on_gpu() || on_opencl());
   EXPECT_TRUE(!options().interpret || path == ExecutionPlan::Path::interpreter);
 }
 

@@ -55,6 +55,11 @@ TEST_P(OnEveryDevice, ModuleVariablesAreViewsThatKernelsSee) {
 }
 
 TEST_P(OnEveryDevice, TheLargestCooperativeGridMeetsAndALargerOneIsRefused) {
+  if (!features().waiting_blocks) {
+    HEDDLE_EXPECT_ERROR(stream().launch(load(idle()), {.block = {32}, .cooperative = true}),
+                        invalid_launch, "module_test.cpp:", "blocks cannot wait");
+    return;
+  }
   const Kernel meet = load(KernelProgram<int*>(with_header(R"(
 .visible .entry meet(.param .u64 count) {
   .reg .pred %p; .reg .b32 %r, %all; .reg .b64 %d;

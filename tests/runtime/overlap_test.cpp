@@ -7,6 +7,7 @@
 #include "runtime/kernels.hpp"
 #include "support/devices.hpp"
 #include "support/refusal.hpp"
+#include "support/suite.hpp"
 
 namespace heddle::test {
 namespace {
@@ -18,6 +19,7 @@ class Overlap : public OnEveryDevice {
   void SetUp() override {
     OnEveryDevice::SetUp();
     if (IsSkipped()) return;
+    HEDDLE_SKIP_UNLESS(features().host_memory, "Not on OpenCL: a kernel cannot wait for the host");
     flag_.emplace(device(), 1);
     spin_ = load(spin());
     // A GPU may wait when it pins memory or loads the kernel for strided copies, so do that now.
@@ -128,6 +130,11 @@ TEST_P(Overlap, ATimeLimitStopsWhatTheStreamWaitsFor) {
 TEST_P(OnEveryDevice, KernelsWorkOnPinnedAndBorrowedMemoryInPlace) {
   const HostBuffer<float> x(device(), 1001);
   std::ranges::fill(x.host(), 2.0f);
+  if (!features().host_memory) {
+    HEDDLE_EXPECT_ERROR(stream().launch(load(saxpy()), cover(1001), 1001, 3, x, x), unsupported,
+                        "HostBuffer");
+    return;
+  }
   std::vector<float> y(1003, 1);
   stream().launch(load(saxpy()), cover(1001), 1001, 3, x,
                   HostBuffer<float>::borrow(device(), std::span(y).subspan(1, 1001)));

@@ -20,13 +20,11 @@ TEST(DeviceChoice, ANameIsNeverSwappedForAnother) {
   EXPECT_EQ(Device::named("check"), Device::list().back());
   EXPECT_EQ(Device::named("cpu").info().id, "cpu");
   EXPECT_EQ(Device::named("auto"), Device::list().front());
-  for (const char* name : {"opencl", "opencl:1"}) {
-    HEDDLE_EXPECT_ERROR(Device::named(name), device_unavailable, "not available");
-  }
   for (const char* name : {"", "gpu", "CPU", "cpu:0", "cuda:", "cuda:-1", "cuda:0x", "auto:0"}) {
-    HEDDLE_EXPECT_ERROR(Device::named(name), invalid_argument, "auto, cuda[:N], cpu");
+    HEDDLE_EXPECT_ERROR(Device::named(name), invalid_argument, "auto, cuda[:N], opencl[:N], cpu");
   }
   EXPECT_THROW(static_cast<void>(Device::named("cuda:999")), UnavailableError);
+  EXPECT_THROW(static_cast<void>(Device::named("opencl:999")), UnavailableError);
 }
 
 TEST(DeviceChoice, BestHeedsTheEnvironment) {
@@ -158,10 +156,18 @@ class Faults : public OnEveryDevice {
 HEDDLE_TEST_ON_EVERY_DEVICE(Faults);
 
 TEST_P(Faults, AStrayAddressIsAnError) {
-  expect_failure("ld.global.u64 %d, [%d]; st.global.u64 [%d], %d;", ErrorCode::illegal_address);
+  expect_failure(features().stored_pointers ? "ld.global.u64 %d, [%d]; st.global.u64 [%d], %d;"
+                                            : "st.global.u64 [16], %d;",
+                 ErrorCode::illegal_address);
 }
 
 TEST_P(Faults, AnEndlessKernelMeetsItsTimeLimit) {
+  if (on_opencl()) {  // it refuses a loop that only waits
+    return expect_failure(
+        ".reg .b64 %v; again: ld.volatile.global.u64 %v, [%d]; st.volatile.global.u64 [%d], %v; "
+        "setp.eq.u64 %p, %v, 0; @%p bra again;",
+        ErrorCode::time_limit);
+  }
   expect_failure(
       ".reg .b64 %v; again: ld.volatile.global.u64 %v, [%d]; setp.eq.u64 %p, %v, 0; @%p bra again;",
       on_check() ? ErrorCode::deadlock : ErrorCode::time_limit);

@@ -9,8 +9,8 @@ namespace heddle::test {
 /// Whether `./dev test --full` is running, so that a test may take its time.
 [[nodiscard]] bool is_full_suite();
 
-/// CI has every tool, so there only the want of a GPU excuses a test: a `reason` that starts
-/// "No GPU:".
+/// CI has every tool, so there a `reason` must start "No GPU:", or "Not on OpenCL:" for what such a
+/// device cannot run.
 [[nodiscard]] bool may_skip(std::string_view reason);
 
 }  // namespace heddle::test

@@ -55,7 +55,7 @@ class Region {
   friend Access;
   Region(Device device, std::shared_ptr<Storage> storage, std::size_t element_bytes, Shape shape,
          CallSite site);
-  void summarise();
+  void summarize();
 
   Device device_;
   std::shared_ptr<Storage> storage_;  // null for an empty allocation

@@ -12,11 +12,11 @@
 namespace heddle {
 
 /// A kernel's parameter for which a launch passes a `TensorMap`.
-class Tensor {
+class MappedTensor {
  public:
-  explicit Tensor(detail::Value handle) : handle_(handle) {}
-  Tensor(const Tensor&) = default;
-  void operator=(const Tensor&) = delete;
+  explicit MappedTensor(detail::Value handle) : handle_(handle) {}
+  MappedTensor(const MappedTensor&) = default;
+  void operator=(const MappedTensor&) = delete;
 
   /// Fetches the map ahead of its first use.
   void prefetch(CallSite site = CallSite::here()) const;
@@ -38,20 +38,21 @@ struct BulkOptions {
 namespace detail {
 
 template <>
-struct Parameter<Tensor> {
+struct Parameter<MappedTensor> {
   using Passed = TensorMap;
   static constexpr ParameterType type{ptx::Type::b8, false, tensor_map_bytes, tensor_map_alignment};
-  static Tensor from(Value value) { return Tensor(value); }
+  static MappedTensor from(Value value) { return MappedTensor(value); }
 };
 
 void start_copy(const Pointer& to, const Pointer& from, int bytes, const Source& valid_bytes);
 void start_bulk_load(const Pointer& to, const Pointer& from, const Source& bytes,
                      const MemoryBarrier& barrier, const BulkOptions& options);
 void start_bulk_store(const Pointer& to, const Pointer& from, const Source& bytes);
-void start_box_load(const Pointer& to, const Tensor& from, std::span<const In<int>> coordinates,
-                    const MemoryBarrier& barrier, const BulkOptions& options, CallSite site);
-void start_box_store(const Tensor& to, std::span<const In<int>> coordinates, const Pointer& from,
-                     CallSite site);
+void start_box_load(const Pointer& to, const MappedTensor& from,
+                    std::span<const In<int>> coordinates, const MemoryBarrier& barrier,
+                    const BulkOptions& options, CallSite site);
+void start_box_store(const MappedTensor& to, std::span<const In<int>> coordinates,
+                     const Pointer& from, CallSite site);
 
 }  // namespace detail
 
@@ -83,7 +84,7 @@ void load_bulk(const Ptr<T>& to, const Ptr<U>& from, detail::In<int> bytes,
 }
 /// Likewise for a box. All its bytes count, also those from outside the view.
 template <detail::Computable T>
-void load_box(const Ptr<T>& to, const Tensor& from, Coordinates coordinates,
+void load_box(const Ptr<T>& to, const MappedTensor& from, Coordinates coordinates,
               const MemoryBarrier& barrier, const BulkOptions& options = {},
               CallSite site = CallSite::here()) {
   detail::start_box_load(detail::Unwrap::handle(to), from, coordinates, barrier, options, site);
@@ -96,7 +97,7 @@ void store_bulk(const Ptr<T>& to, const Ptr<U>& from, detail::In<int> bytes) {
 }
 /// Likewise for a box. What lies outside the view is left out.
 template <class T>
-void store_box(const Tensor& to, Coordinates coordinates, const Ptr<T>& from,
+void store_box(const MappedTensor& to, Coordinates coordinates, const Ptr<T>& from,
                CallSite site = CallSite::here()) {
   detail::start_box_store(to, coordinates, detail::Unwrap::handle(from), site);
 }

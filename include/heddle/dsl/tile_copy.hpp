@@ -39,16 +39,16 @@ struct Staging {
   int rows = 0;
   int columns = 0;
   int threads = 0;
-  bool transposes = false;
+  bool transposed = false;
   std::vector<Value> registers;
 };
 
 void start_tile_copy(const TileView& to, const AnyGlobalTile& from, int threads, CallSite site);
 [[nodiscard]] Staging stage_tile(Staging staging, const AnyGlobalTile& from, CallSite site);
 void store_staged(const Staging& staging, const TileView& to, CallSite site);
-void start_tile_load(const TileView& to, const Tensor& from, Coordinates coordinates,
+void start_tile_load(const TileView& to, const MappedTensor& from, Coordinates coordinates,
                      const MemoryBarrier& barrier, const BulkOptions& options, CallSite site);
-void start_tile_store(const Tensor& to, Coordinates coordinates, const TileView& from,
+void start_tile_store(const MappedTensor& to, Coordinates coordinates, const TileView& from,
                       CallSite site);
 
 }  // namespace detail
@@ -66,7 +66,7 @@ struct StagingOptions {
   int columns = 0;
   int threads = 0;  ///< of the block, all along x, which share the work evenly
   /// For elements of 4 or 8 bytes. A tile with a padding of 4 takes them without bank conflicts.
-  bool transposes = false;
+  bool transposed = false;
 };
 
 /// A tile on its way to shared memory, in the registers of a block. Work that stands between
@@ -77,7 +77,7 @@ class StagedTile {
   StagedTile(const GlobalTile<T>& from, const StagingOptions& options,
              CallSite site = CallSite::here())
       : staging_(detail::stage_tile({detail::traced_type<T>(), options.rows, options.columns,
-                                     options.threads, options.transposes},
+                                     options.threads, options.transposed},
                                     detail::erase_type(from), site)) {}
 
   void store(const SharedTile<T>& to, CallSite site = CallSite::here()) const {
@@ -91,7 +91,7 @@ class StagedTile {
 /// A `load_box` for each panel of a swizzled tile. The map has that swizzle, and a panel as its
 /// box.
 template <class T>
-void load_tile(const SharedTile<T>& to, const Tensor& from, Coordinates coordinates,
+void load_tile(const SharedTile<T>& to, const MappedTensor& from, Coordinates coordinates,
                const MemoryBarrier& barrier, const BulkOptions& options = {},
                CallSite site = CallSite::here()) {
   detail::start_tile_load(detail::Unwrap::handle(to), from, coordinates, barrier, options, site);
@@ -99,7 +99,7 @@ void load_tile(const SharedTile<T>& to, const Tensor& from, Coordinates coordina
 
 /// Likewise, a `store_box` for each.
 template <class T>
-void store_tile(const Tensor& to, Coordinates coordinates, const SharedTile<T>& from,
+void store_tile(const MappedTensor& to, Coordinates coordinates, const SharedTile<T>& from,
                 CallSite site = CallSite::here()) {
   detail::start_tile_store(to, coordinates, detail::Unwrap::handle(from), site);
 }

@@ -16,7 +16,7 @@ struct TraceOptions {
   ptx::LaunchBounds bounds;
   std::optional<ptx::Target> target;    ///< by default the lowest that the kernel needs
   std::optional<ptx::Version> version;  ///< likewise
-  bool line_info = true;                ///< give each instruction its C++ file and line
+  bool line_information = true;         ///< give each instruction its C++ file and line
 };
 
 namespace detail {

@@ -9,23 +9,23 @@
 
 namespace heddle {
 
-enum class Order : std::uint8_t { row_major, column_major };
+enum class MatrixOrder : std::uint8_t { row_major, column_major };
 
 namespace detail {
 
 struct WmmaOperand {
   std::vector<Value> registers;
-  Order order;
+  MatrixOrder order;
 };
 
 [[nodiscard]] std::vector<Value> make_wmma_sums(ptx::Type type, CallSite site);
 /// `matrix` is 'a', 'b' or 'c'.
 [[nodiscard]] WmmaOperand load_wmma(ptx::Type type, char matrix, const Pointer& first,
-                                    const Source& stride, Order order);
+                                    const Source& stride, MatrixOrder order);
 void load_wmma_sums(ptx::Type type, std::span<const Value> sums, const Pointer& first,
-                    const Source& stride, Order order);
+                    const Source& stride, MatrixOrder order);
 void store_wmma_sums(ptx::Type type, std::span<const Value> sums, const Pointer& first,
-                     const Source& stride, Order order);
+                     const Source& stride, MatrixOrder order);
 void multiply_wmma(ptx::Type type, std::span<const Value> sums, const WmmaOperand& a,
                    const WmmaOperand& b, CallSite site);
 
@@ -38,7 +38,7 @@ namespace wmma {
 template <detail::Multiplicand T, char Matrix>
 class Operand {
  public:
-  Operand(const Ptr<const T>& first, detail::In<int> stride, Order order)
+  Operand(const Ptr<const T>& first, detail::In<int> stride, MatrixOrder order)
       : handle_(detail::load_wmma(detail::traced_type<T>(), Matrix, detail::Unwrap::handle(first),
                                   stride, order)) {}
 
@@ -62,10 +62,10 @@ class Sums {
   void add_product(const Left<T>& a, const Right<T>& b, CallSite site = CallSite::here()) {
     detail::multiply_wmma(type, sums_, detail::Unwrap::handle(a), detail::Unwrap::handle(b), site);
   }
-  void load(const Ptr<const detail::SumOf<T>>& first, detail::In<int> stride, Order order) {
+  void load(const Ptr<const detail::SumOf<T>>& first, detail::In<int> stride, MatrixOrder order) {
     detail::load_wmma_sums(type, sums_, detail::Unwrap::handle(first), stride, order);
   }
-  void store(const Ptr<detail::SumOf<T>>& first, detail::In<int> stride, Order order) const {
+  void store(const Ptr<detail::SumOf<T>>& first, detail::In<int> stride, MatrixOrder order) const {
     detail::store_wmma_sums(type, sums_, detail::Unwrap::handle(first), stride, order);
   }
 

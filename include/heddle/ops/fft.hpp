@@ -89,12 +89,12 @@ class FftPlan {
   FftPlan(std::string_view name, const FftView& x, const FftView& out,
           const FftnOptions& options = {}, CallSite site = CallSite::here());
 
-  void run(const Stream& stream, CallSite site = CallSite::here()) const {
+  void dispatch(const Stream& stream, CallSite site = CallSite::here()) const {
     call_.dispatch(stream, site);
   }
   /// On other views, which must have the same type and sizes.
-  void run(const Stream& stream, const FftView& x, const FftView& out,
-           CallSite site = CallSite::here()) const;
+  void dispatch(const Stream& stream, const FftView& x, const FftView& out,
+                CallSite site = CallSite::here()) const;
 
   [[nodiscard]] const Call& call() const { return call_; }
 

@@ -48,7 +48,7 @@ class Operation {
 
   /// With `dtype`, dimensions and other values as constants of its kernels. It then refuses
   /// arguments that contradict them.
-  [[nodiscard]] Operation specialise(const Bindings& values,
+  [[nodiscard]] Operation specialize(const Bindings& values,
                                      CallSite site = CallSite::here()) const;
   [[nodiscard]] const Bindings& fixed_values() const { return fixed_; }
 

@@ -14,7 +14,7 @@ struct ReduceOptions {
   std::optional<int> axis;  ///< a negative one counts from the last; by default, everything
 };
 
-struct StdOptions {
+struct StddevOptions {
   std::optional<int> axis;
   double ddof = 0;  ///< the divisor is the count less this
 };
@@ -29,7 +29,7 @@ void max(const Stream& stream, const AnyView& x, const AnyView& out, ReduceOptio
 void mean(const Stream& stream, const AnyView& x, const AnyView& out, ReduceOptions options = {},
           CallSite site = CallSite::here());
 /// The registry's `std`.
-void stddev(const Stream& stream, const AnyView& x, const AnyView& out, StdOptions options = {},
+void stddev(const Stream& stream, const AnyView& x, const AnyView& out, StddevOptions options = {},
             CallSite site = CallSite::here());
 /// Into `std::int64_t`: the index of the first NaN, else of the first least element.
 void argmin(const Stream& stream, const AnyView& x, const AnyView& out, ReduceOptions options = {},

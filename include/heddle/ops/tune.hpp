@@ -47,7 +47,7 @@ struct Tuning {
 };
 
 /// Runs each variant on random arrays, times those that agree with the first, and remembers the
-/// fastest. `values` are as for `specialise`, but do not become constants of the kernels.
+/// fastest. `values` are as for `specialize`, but do not become constants of the kernels.
 Tuning tune(const Operation& operation, const Device& device, const Bindings& values = {},
             const TuneOptions& options = {}, CallSite site = CallSite::here());
 

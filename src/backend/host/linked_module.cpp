@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 
+#include "backend/host/initial_values.hpp"
 #include "base/fail.hpp"
 #include "base/rounding.hpp"
 
@@ -51,8 +51,12 @@ void LinkedModule::for_each_variable(Visit visit) const {
 
 LinkedModule::LinkedModule(std::string_view text, std::string file, Packing packing)
     : file_(std::move(file)), packing_(packing), parsed_(ptx::parse_partly(text, file_)) {
-  for (const ptx::Variable& variable : module().variables) variables_[variable.name] = &variable;
+  for (const ptx::Variable& variable : module().variables)
+    variables_[nullptr][variable.name] = &variable;
   for (const ptx::Function& function : module().functions) {
+    for (const auto* list : {&function.variables, &function.parameters, &function.results}) {
+      for (const ptx::Variable& own : *list) variables_[&function].emplace(own.name, &own);
+    }
     const ptx::Function*& known = functions_[function.name];
     if (known == nullptr || function.has_body) known = &function;
   }
@@ -115,21 +119,17 @@ const ptx::Function* LinkedModule::function(std::string_view name) const {
 
 const ptx::Variable* LinkedModule::variable(std::string_view name,
                                             const ptx::Function* scope) const {
-  if (scope != nullptr) {
-    for (const auto* list : {&scope->variables, &scope->parameters, &scope->results}) {
-      const auto own = std::ranges::find(*list, name, &ptx::Variable::name);
-      if (own != list->end()) return &*own;
-    }
+  if (const auto own = variables_.find(scope); own != variables_.end()) {
+    if (const auto found = own->second.find(name); found != own->second.end()) return found->second;
   }
-  const auto found = variables_.find(name);
-  return found == variables_.end() ? nullptr : found->second;
+  return scope == nullptr ? nullptr : variable(name, nullptr);
 }
 
 std::vector<const ptx::Function*> LinkedModule::targets_of(const ptx::CallParts& call,
                                                            const ptx::Function& caller) const {
+  if (const auto* name = std::get_if<ptx::Symbol>(call.callee)) return {function(name->name)};
   const ptx::Names names{caller, [&](const std::string& name) { return variable(name, &caller); },
                          [&](const std::string& name) { return function(name); }};
-  if (const auto* name = std::get_if<ptx::Symbol>(call.callee)) return {function(name->name)};
   std::vector<const ptx::Function*> targets;
   std::ranges::copy_if(addressed_, std::back_inserter(targets), [&](const ptx::Function* callee) {
     return call_fits(call, *callee, names);
@@ -138,38 +138,8 @@ std::vector<const ptx::Function*> LinkedModule::targets_of(const ptx::CallParts&
 }
 
 void LinkedModule::initialise_variables(std::uint64_t globals, std::uint64_t constants) const {
-  const auto address_of = [&](const ptx::Variable& variable, bool generic) -> Bits {
-    const auto offset = layout_.offsets.find(&variable);
-    if (offset == layout_.offsets.end()) {
-      fail(ErrorCode::unsupported,
-           fmt::format("a variable starts as the address of '{}', which is not global or constant "
-                       "memory of this module",
-                       variable.name),
-           {.location = Location(file_, variable.position.line, variable.position.column)});
-    }
-    const bool global = variable.space == ptx::Space::global;
-    return (global ? globals : generic ? constants : window_start) + offset->second;
-  };
-  const auto value_of = [&](const ptx::InitialAddress& address, const ptx::Function* scope) {
-    const ptx::Variable* named = variable(address.symbol.name, scope);
-    const Bits whole =
-        address.symbol.offset +
-        (named != nullptr
-             ? address_of(*named, address.generic)
-             : globals + layout_.function_offsets.at(function(address.symbol.name)->name));
-    return address.byte ? whole >> (8 * *address.byte) & 0xff : whole;
-  };
-
-  for_each_variable([&](const ptx::Variable& variable, const ptx::Function* scope) {
-    auto* next = reinterpret_cast<std::byte*>(address_of(variable, true));
-    for (const auto& value : variable.initial_values) {
-      const auto* number = std::get_if<ptx::Immediate>(&value);
-      const Bits bits = number != nullptr ? bits_as(*number, variable.type)
-                                          : value_of(std::get<ptx::InitialAddress>(value), scope);
-      std::memcpy(next, &bits, std::min<std::size_t>(size_of(variable.type), sizeof bits));
-      next += size_of(variable.type);
-    }
-  });
+  write_initial_values(*this, {reinterpret_cast<std::byte*>(globals), globals},
+                       {reinterpret_cast<std::byte*>(constants), constants});
 }
 
 }  // namespace heddle::host

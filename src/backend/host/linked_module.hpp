@@ -62,7 +62,10 @@ class LinkedModule {
   Packing packing_;
   ptx::PartialModule parsed_;
   std::unordered_map<std::string_view, const ptx::Function*> functions_;
-  std::unordered_map<std::string_view, const ptx::Variable*> variables_;
+  // By function, and those of the module under null.
+  std::unordered_map<const ptx::Function*,
+                     std::unordered_map<std::string_view, const ptx::Variable*>>
+      variables_;
   std::vector<const ptx::Function*> addressed_;  // in the order of their places
   ModuleLayout layout_;
   bool has_remote_addresses_ = false;

@@ -1,7 +1,7 @@
 #pragma once
 
 // The meaning of each step in OpenCL C. An expression's value is converted to the type of the
-// step's result, so it may be of any integer type. Both functions refuse what the device lacks.
+// step's result, so it may be of any integer type. What the device lacks is emulated or refused.
 
 #include <optional>
 #include <span>
@@ -22,6 +22,15 @@ struct Operand {
 /// Of a `compute` step, with one operand for each of its sources.
 [[nodiscard]] std::string compute_expression(const host::Step& step,
                                              std::span<const Operand> operands, Prelude& prelude);
+
+// Its parts. host/meaning_*.cpp say what each instruction means.
+[[nodiscard]] std::string integer_expression(const ptx::Form& form,
+                                             std::span<const Operand> operands, Prelude& prelude);
+[[nodiscard]] std::string float_expression(const ptx::Form& form, std::span<const Operand> operands,
+                                           Prelude& prelude);
+[[nodiscard]] std::string conversion_expression(const ptx::Form& form,
+                                                std::span<const Operand> operands,
+                                                Prelude& prelude);
 
 /// Does an `atomic` step, and gives the old value. `pointer` is a `uchar*` in `space`, which is
 /// `__global`, `__local` or `__private`. `operands` are the step's sources after its address.

@@ -13,6 +13,11 @@ void Prelude::define(std::string_view definition) {
   text_ += '\n';
 }
 
+void Prelude::require_f64(const host::Step& step) {
+  if (!abilities_.f64) refuse(step, "needs f64", "Use f32, or run it on 'cuda' or 'cpu'.");
+  define(f64_pragma);
+}
+
 void Prelude::refuse(const host::Step& step, std::string_view reason, std::string remedy) const {
   fail(ErrorCode::unsupported,
        fmt::format("kernel '{}' cannot run on this OpenCL device: '{}' {}", source_name(code_.name),

@@ -9,6 +9,8 @@
 
 namespace heddle::opencl {
 
+constexpr std::string_view f64_pragma = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable";
+
 /// What comes before a kernel in its OpenCL C, and what its steps need to know of the whole.
 class Prelude {
  public:
@@ -21,6 +23,10 @@ class Prelude {
 
   /// Appends a function, a type or a pragma, unless that very text is there.
   void define(std::string_view definition);
+  /// True once for each name.
+  [[nodiscard]] bool is_first_use(std::string_view name) { return defined_.emplace(name).second; }
+  /// Enables it, or refuses the step.
+  void require_f64(const host::Step& step);
   /// Throws `InputError`. `reason` follows the instruction's name, as in "needs f64".
   [[noreturn]] void refuse(const host::Step& step, std::string_view reason,
                            std::string remedy = {}) const;

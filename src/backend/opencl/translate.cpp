@@ -13,7 +13,7 @@ namespace heddle::opencl {
 std::size_t Translation::local_bytes(std::size_t threads, std::size_t dynamic_bytes) const {
   const std::size_t bytes =
       fixed_local_bytes + dynamic_bytes + local_bytes_per_thread * round_up(threads, 32);
-  return std::max<std::size_t>(bytes, 1);
+  return round_up(std::max<std::size_t>(bytes, 1), 4);  // a narrow atomic works on its whole word
 }
 
 Translation translate(const host::LinkedModule& module, std::string_view kernel,

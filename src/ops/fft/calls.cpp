@@ -34,7 +34,7 @@ void transform(std::string_view name, const Stream& stream, const FftView& x, co
   operation.dispatch(stream, bindings_of(operation, x, out, options, site), site);
 }
 
-Operation specialise(std::string_view name, const FftView& x, const FftView& out,
+Operation specialize(std::string_view name, const FftView& x, const FftView& out,
                      const FftnOptions& options, CallSite site) {
   const std::optional<fourier::Transform> wanted = fourier::transform_named(name);
   const Operation operation = find(name, site);
@@ -58,7 +58,7 @@ Operation specialise(std::string_view name, const FftView& x, const FftView& out
   fixed.push_back({"batch", product(shape)});
   if (!wanted->rank) fixed.push_back({"rank", rank});
   if (!options.variant.empty()) fixed.push_back({"variant", options.variant});
-  return operation.specialise(fixed, site);
+  return operation.specialize(fixed, site);
 }
 
 }  // namespace
@@ -116,10 +116,11 @@ void irfftn(const Stream& stream, const FftView& x, const FftView& out, const Ff
 
 FftPlan::FftPlan(std::string_view name, const FftView& x, const FftView& out,
                  const FftnOptions& options, CallSite site)
-    : operation_(specialise(name, x, out, options, site)),
+    : operation_(specialize(name, x, out, options, site)),
       call_(operation_.bind(x.parts().device(), bindings_of(operation_, x, out, {}, site), site)) {}
 
-void FftPlan::run(const Stream& stream, const FftView& x, const FftView& out, CallSite site) const {
+void FftPlan::dispatch(const Stream& stream, const FftView& x, const FftView& out,
+                       CallSite site) const {
   operation_.dispatch(stream, bindings_of(operation_, x, out, {}, site), site);
 }
 

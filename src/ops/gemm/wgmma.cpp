@@ -36,7 +36,7 @@ struct Stages {
   static constexpr int depth = row_bytes / sizeof(T);
 
   Stages(const Operands& in, const std::string& name, int tile_extent, const Ptr<T>& first)
-      : tensor(next_parameter<Tensor>(name + "_map")),
+      : tensor(next_parameter<MappedTensor>(name + "_map")),
         along(along_of(in, name)),
         is_batched(in.known_size(name + "_batch") != 0),
         extent(tile_extent),
@@ -59,7 +59,7 @@ struct Stages {
               options);
   }
 
-  Tensor tensor;
+  MappedTensor tensor;
   Along along;
   bool is_batched;
   int extent;
@@ -84,7 +84,7 @@ class WgmmaGemm {
         b_(in, "b", tiling_.columns, a_.memory + stages_ * tiling_.rows * depth),
         pipeline_(
             {.stages = stages_, .consumer_warps = consumer_warps, .blocks = tiling_.cluster}) {
-    if (in.has("c_map")) c_.emplace(next_parameter<Tensor>("c_map"));
+    if (in.has("c_map")) c_.emplace(next_parameter<MappedTensor>("c_map"));
   }
 
   void run() {
@@ -152,7 +152,7 @@ class WgmmaGemm {
   }
 
   /// The last copies go on while the warp starts its next tile.
-  void store_in_bulk(const Tensor& c, Accumulator<float>& sums, const Work& work,
+  void store_in_bulk(const MappedTensor& c, Accumulator<float>& sums, const Work& work,
                      const WarpPlace& warp, const Ptr<T>& memory) const {
     const TileOutput output(in_, work);
     const Val top = warp.number * result_shape.rows;
@@ -184,7 +184,7 @@ class WgmmaGemm {
   Stages<T> a_;
   Stages<T> b_;
   Pipeline pipeline_;
-  std::optional<Tensor> c_;
+  std::optional<MappedTensor> c_;
 };
 
 /// With a box of so many rows of a panel.

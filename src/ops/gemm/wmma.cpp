@@ -25,7 +25,8 @@ constexpr TileShape padded_shape(Along along, int extent) {
 /// A warp's fragments for one step of the depth.
 template <class Fragment>
 std::vector<Fragment> load_fragments(const SharedTile<Half>& tile, const Band<Half>& band,
-                                     int extent, const Val<int>& warp, int step, Order order) {
+                                     int extent, const Val<int>& warp, int step,
+                                     MatrixOrder order) {
   const SharedTile part = operand_block(tile, band.along(), extent, side, warp, step);
   std::vector<Fragment> fragments;
   fragments.reserve(extent / side);
@@ -43,8 +44,10 @@ void wmma_gemm(const Operands& in) {
   const WarpPlace warp = warp_place(tiling);
   const Band<Half> a(in, Side::left, work);
   const Band<Half> b(in, Side::right, work);
-  const Order a_order = a.along() == Along::depth ? Order::row_major : Order::column_major;
-  const Order b_order = b.along() == Along::depth ? Order::column_major : Order::row_major;
+  const MatrixOrder a_order =
+      a.along() == Along::depth ? MatrixOrder::row_major : MatrixOrder::column_major;
+  const MatrixOrder b_order =
+      b.along() == Along::depth ? MatrixOrder::column_major : MatrixOrder::row_major;
   const TileShape a_shape = padded_shape(a.along(), tiling.rows);
   const TileShape b_shape = padded_shape(b.along(), tiling.columns);
   const Ptr memory = shared_array<Half>(a_shape.elements() + b_shape.elements(),
@@ -81,7 +84,7 @@ void wmma_gemm(const Operands& in) {
                                          for (int i = 0; i < each; ++i) {
                                            sums[down * across + right * each + i].store(
                                                strip.at(0, i * side), strip_shape.stride(),
-                                               Order::row_major);
+                                               MatrixOrder::row_major);
                                          }
                                        });
 }

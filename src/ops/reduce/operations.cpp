@@ -178,7 +178,7 @@ void argmax(const Stream& stream, const AnyView& x, const AnyView& out, ReduceOp
   call("argmax", stream, {{"x", x}, {"out", out}}, options.axis, site);
 }
 
-void stddev(const Stream& stream, const AnyView& x, const AnyView& out, StdOptions options,
+void stddev(const Stream& stream, const AnyView& x, const AnyView& out, StddevOptions options,
             CallSite site) {
   call("std", stream, {{"x", x}, {"out", out}, {"ddof", options.ddof}}, options.axis, site);
 }

@@ -33,7 +33,7 @@ class Tuner {
   Tuner(const Operation& operation, const Device& device, const Bindings& values,
         const TuneOptions& options, CallSite site)
       : operation_(operation),
-        specialised_(operation.specialise(values, site)),
+        specialised_(operation.specialize(values, site)),
         options_(options),
         site_(site),
         stream_(device),

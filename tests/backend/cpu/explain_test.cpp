@@ -195,10 +195,10 @@ HEDDLE_TEST_ON_EVERY_DEVICE(ExplainEverywhere);
 TEST_P(ExplainEverywhere, NamesThePath) {
   const auto count = [](Ptr<int> out) { out[global_index()] = global_index(); };
   const Explanation explanation = explain(load(trace("count", count)), {64});
-  const std::string how = on_gpu()              ? "natively"
-                          : on_check()          ? "in the interpreter: 'check' interprets"
-                          : options().interpret ? "in the interpreter: the load options"
-                                                : "as vector code";
+  const std::string how = on_gpu() || on_opencl() ? "natively"
+                          : on_check()            ? "in the interpreter: 'check' interprets"
+                          : options().interpret   ? "in the interpreter: the load options"
+                                                  : "as vector code";
   EXPECT_THAT(explanation.summary,
               StartsWith("kernel 'count' runs on " + device().info().id + " " + how));
   EXPECT_THAT(explanation.lines, IsEmpty());

@@ -7,6 +7,7 @@
 
 #include "support/devices.hpp"
 #include "support/nvidia_tools.hpp"
+#include "support/refusal.hpp"
 
 namespace heddle::test {
 namespace {
@@ -144,6 +145,14 @@ class FromNvcc : public OnEveryDevice {
     stream().launch(load(Program(compile_with_nvcc(source, flags))).kernel(name), shape, arguments);
   }
 
+  /// Whether this is OpenCL, which must then refuse the kernel.
+  static bool opencl_refuses(const char* name, std::string_view reason) {
+    if (!on_opencl()) return false;
+    HEDDLE_EXPECT_ERROR(load(Program(compile_with_nvcc(source, {}))).kernel(name), unsupported,
+                        name, reason);
+    return true;
+  }
+
   template <class T>
   Buffer<T> zeros(std::size_t count) {
     return stream().upload(std::vector<T>(count));
@@ -153,6 +162,7 @@ class FromNvcc : public OnEveryDevice {
 HEDDLE_TEST_ON_EVERY_DEVICE(FromNvcc);
 
 TEST_P(FromNvcc, TheMathsLibraryIsAccurate) {
+  if (!features().f64 && opencl_refuses("maths", "f64")) return;
   std::vector<float> x;
   for (const std::int32_t number : random_numbers<std::int32_t>(512))
     x.push_back(static_cast<float>(number) / 1e7f);
@@ -188,14 +198,16 @@ TEST_P(FromNvcc, StridedLoopsAndShufflesSumRowsOfAnyLength) {
 }
 
 TEST_P(FromNvcc, BarriersInNestedLoopsSort) {
-  std::vector x = random_numbers(512);
+  const std::uint32_t threads = std::min(device().info().limits.threads_per_block, 512U);
+  std::vector x = random_numbers(threads);
   const Buffer keys = stream().upload(x);
-  launch("sort", {.grid = {1}, .block = {512}, .shared_bytes = 2048}, {keys});
+  launch("sort", {.grid = {1}, .block = {threads}, .shared_bytes = 2048}, {keys});
   std::ranges::sort(x);
   EXPECT_EQ(stream().download(keys), x);
 }
 
 TEST_P(FromNvcc, CallsStructsAndModuleVariablesWork) {
+  if (opencl_refuses("calls", "stored in memory")) return;
   struct Range {
     std::uint32_t low, high;
   };
@@ -256,12 +268,14 @@ TEST_P(FromNvcc, CarryChainsMakeWideNumbers) {
 }
 
 TEST_P(FromNvcc, ThreadsThatSpinOnALockAllGetIt) {
+  if (opencl_refuses("locked_count", "orders memory")) return;
   const Buffer count = zeros<int>(1);
   launch("locked_count", {.grid = {5}, .block = {70}}, {zeros<int>(1), count});
   EXPECT_EQ(stream().download(count)[0], 350);
 }
 
 TEST_P(FromNvcc, BlocksThatWaitForLaterOnesFinish) {
+  if (opencl_refuses("meet", "waits in a loop")) return;
   constexpr int blocks = 24;
   const Buffer seen = zeros<int>(std::size_t{blocks} * 32);
   launch("meet", {.grid = {blocks}, .block = {32}}, {zeros<int>(1), seen});
@@ -270,6 +284,7 @@ TEST_P(FromNvcc, BlocksThatWaitForLaterOnesFinish) {
 }
 
 TEST_P(FromNvcc, ANamedBarrierJoinsSomeWarps) {
+  if (opencl_refuses("hand_down", "for part of a block")) return;
   const Buffer out = zeros<int>(32);
   launch("hand_down", {.grid = {1}, .block = {96}}, {out});
   const std::vector<int> values = stream().download(out);

@@ -18,7 +18,7 @@ struct Summary {
   unsigned char bytes[4];
 };
 
-__global__ void summarise(const unsigned* x, Summary* out) {
+__global__ void summarize(const unsigned* x, Summary* out) {
   __shared__ cuda::atomic<unsigned, cuda::thread_scope_block> odd;
   const unsigned v = x[blockIdx.x * blockDim.x + threadIdx.x];
   if (threadIdx.x == 0) odd.store(0, memory_order_relaxed);
