@@ -9,9 +9,10 @@ target_link_libraries(heddle_scenarios PUBLIC heddle PRIVATE fmt::fmt)
 heddle_strict(heddle_scenarios)
 
 # 01_gradient.cpp is also the program example_gradient, and a test.
-if(HEDDLE_BUILD_TESTS)
-  enable_testing()
+if(NOT HEDDLE_BUILD_TESTS)
+  return()
 endif()
+enable_testing()
 foreach(file IN LISTS examples)
   string(REGEX REPLACE "^.*/[0-9]+_(.*)\\.cpp$" "\\1" name "${file}")
   add_executable(example_${name} main.cpp)

@@ -19,8 +19,8 @@ heddle_strict(heddle)
 find_path(HEDDLE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(heddle SYSTEM PRIVATE ${HEDDLE_XXHASH_INCLUDE_DIR})
 
-if(PROJECT_IS_TOP_LEVEL)
-  # Where `./dev` installs NVRTC on a machine that has none.
+set(HEDDLE_DEV_NVRTC "" CACHE STRING "A last folder in which to look for NVRTC")
+if(HEDDLE_DEV_NVRTC)
   set_source_files_properties(nvrtc/toolkit.cpp PROPERTIES COMPILE_DEFINITIONS
-    HEDDLE_DEV_NVRTC="${PROJECT_SOURCE_DIR}/build/nvidia/nvidia/cu13/lib")
+    HEDDLE_DEV_NVRTC="${HEDDLE_DEV_NVRTC}")
 endif()
