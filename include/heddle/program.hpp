@@ -19,9 +19,8 @@ struct CompilerOutput {
 /// PTX text that a device can load.
 class Program {
  public:
-  /// `file` is the name that errors give for the text.
-  explicit Program(std::string ptx, std::string file = "<ptx>", CompilerOutput output = {})
-      : ptx_(std::move(ptx)), file_(std::move(file)), output_(std::move(output)) {}
+  /// `file` is the name that errors give for the text, which may be UTF-16 with a byte order mark.
+  explicit Program(std::string ptx, std::string file = "<ptx>", CompilerOutput output = {});
 
   [[nodiscard]] const std::string& ptx() const { return ptx_; }
   [[nodiscard]] const std::string& file() const { return file_; }

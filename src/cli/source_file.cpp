@@ -2,36 +2,33 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/source_text.hpp"
 #include "cli/input_file.hpp"
 
 namespace heddle::cli {
 namespace {
 
-constexpr std::size_t max_source_bytes = std::size_t{128} << 20;
-
-[[noreturn]] void refuse_size(const std::string& path) {
-  fail(ErrorCode::limit_exceeded,
-       fmt::format("the file is larger than the limit of {} MiB", max_source_bytes >> 20),
-       {.location = Location(path)});
-}
-
 std::string read_source(const std::string& path) {
   InputFile file(path);
-  if (file.remaining().value_or(0) > max_source_bytes) refuse_size(path);
-  std::string text = file.read(max_source_bytes);
-  if (!file.read(1).empty()) refuse_size(path);
+  check_source_size(file.remaining().value_or(0), path);
+  std::string text = file.read(most_source_bytes);
+  check_source_size(text.size() + file.read(1).size(), path);
   return text;
 }
 
 }  // namespace
 
 bool is_cuda_source(const std::string& path) {
-  const std::filesystem::path extension = std::filesystem::path(path).extension();
-  return extension == ".cu" || extension == ".CU" || extension == ".cuh";
+  std::string extension = std::filesystem::path(path).extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return extension == ".cu" || extension == ".cuh";
 }
 
 Program read_program(const std::string& path) {

@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
-#include <sstream>
 
+#include "base/source_text.hpp"
 #include "libcuda/driver.hpp"
 #include "libcuda/messages.hpp"
 #include "ptx/partial_module.hpp"
@@ -111,14 +109,9 @@ Program program_at(const void* image) {
 }
 
 Program program_in_file(const char* path) {
-  std::ifstream file(&at(path), std::ios::binary);
-  std::error_code ignored;
-  if (!file || std::filesystem::is_directory(path, ignored))
-    refuse(Result::file_not_found, fmt::format("cannot read {}", path));
-  std::ostringstream text;
-  text << file.rdbuf();
-  // NVRTC's text is often saved with its null character.
-  return Program(text.str().substr(0, text.view().find('\0')), path);
+  const std::optional<std::string> text = read_text(&at(path));
+  if (!text) refuse(Result::file_not_found, fmt::format("cannot read {}", path));
+  return Program(text->substr(0, text->find('\0')), path);
 }
 
 std::string describe(const Error& error) {

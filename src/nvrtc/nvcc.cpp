@@ -10,6 +10,7 @@
 #include "base/descriptor.hpp"
 #include "base/environment.hpp"
 #include "base/fail.hpp"
+#include "base/source_text.hpp"
 #include "base/subprocess.hpp"
 #include "nvrtc/text.hpp"
 #include "nvrtc/toolkit.hpp"
@@ -119,7 +120,7 @@ class Command {
     if (request_.headers.empty() && !contains(file.native(), "\"") &&
         fs::is_regular_file(file, ignored)) {
       std::string text = read(file).value_or("");
-      tidy_text(text);
+      if (!is_wide(text)) tidy_text(text, request_.file);  // the host's compiler cannot read that
       if (text == request_.source) return fmt::format("#include \"{}\"\n", file.string());
     }
     words_.insert(words_.end(), {"-Xcompiler", "-iquote" + folder(file.parent_path())});

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/source_text.hpp"
 #include "nvrtc/text.hpp"
 
 namespace heddle::nvrtc {
@@ -87,35 +88,21 @@ Request make_request(std::string source, CudaOptions options) {
   for (const std::string& word : request.pre_includes) check_word(word, "a header's name");
   for (const std::string& word : request.options) check_word(word, "an option");
 
+  tidy_text(request.source, request.file);
   refuse_binary(request.source, request.file);
-  tidy_text(request.source);
   for (auto& [name, text] : request.headers) {
     check_word(name, "a header's name");
+    tidy_text(text, name);
     refuse_binary(text, name);
-    tidy_text(text);
   }
   return request;
-}
-
-bool tidy_text(std::string& text) {
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
-  bool has_changed = text.starts_with(mark);
-  if (has_changed) text.erase(0, mark.size());
-  for (std::size_t at = text.find('\r'); at != npos; at = text.find('\r', at + 1)) {
-    if (text[at + 1] == '\n') continue;
-    text[at] = '\n';
-    has_changed = true;
-  }
-  return has_changed;
 }
 
 void refuse_binary(std::string_view text, const std::string& file) {
   const std::size_t at = text.find('\0');
   if (at == npos) return;
-  const bool is_wide = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
   const auto line = static_cast<int>(std::ranges::count(text.substr(0, at), '\n')) + 1;
-  fail(ErrorCode::invalid_source,
-       is_wide ? "the text is in UTF-16 or UTF-32" : "the text holds a NUL byte",
+  fail(ErrorCode::invalid_source, "the text holds a NUL byte",
        {.location = Location(file, line), .remedy = "Save it as plain UTF-8."});
 }
 

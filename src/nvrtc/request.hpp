@@ -18,10 +18,6 @@ struct Request : CudaOptions {
 
 [[nodiscard]] Request make_request(std::string source, CudaOptions options);
 
-/// Removes a UTF-8 byte order mark, which NVRTC refuses, and turns a CR without an LF into an LF,
-/// which NVRTC would not take for the end of a comment. Tells whether anything changed.
-bool tidy_text(std::string& text);
-
 /// NVRTC would stop reading at a NUL, and report success.
 void refuse_binary(std::string_view text, const std::string& file);
 

@@ -9,6 +9,7 @@
 #include "base/descriptor.hpp"
 #include "base/disk_cache.hpp"
 #include "base/fail.hpp"
+#include "base/source_text.hpp"
 #include "nvrtc/directives.hpp"
 #include "nvrtc/standard_headers.hpp"
 
@@ -103,6 +104,7 @@ class Scan {
 
     std::optional<std::string> text;
     if (fs::is_regular_file(status)) {
+      check_source_size(fs::file_size(file), file.native());
       text = Descriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC)).read();
     }
     if (!text) {
@@ -110,7 +112,7 @@ class Scan {
       return {};
     }
     state_.add(*text);
-    if (tidy_text(*text)) tidied_.insert(file);
+    if (tidy_text(*text, file.native())) tidied_.insert(file);
     add_text(*text, file);
     texts_[file] = std::move(*text);
     return file;

@@ -120,8 +120,7 @@ struct OperandCheck {
 
   Fault operator()(const Symbol& symbol) const {
     if (role.kind == Role::Kind::targets) {
-      const bool is_list =
-          std::ranges::count(names.function.branch_targets, symbol.name, &BranchTargets::name) > 0;
+      const bool is_list = names.lists.of_branches.contains(symbol.name);
       return is_list && symbol.offset == 0 ? std::nullopt : wrong_kind(quoted(symbol.name));
     }
     const Variable* variable = names.variable(symbol.name);
@@ -261,8 +260,8 @@ Fault check_call(const Instruction& instruction, const Names& names) {
   if (Fault fault = OperandCheck{instruction.form, pointer, Type::u64, names}(address))
     return fault;
   const std::string& name = call->targets->name;
-  const std::vector<CallTargets>& lists = names.function.call_targets;
-  if (const auto list = std::ranges::find(lists, name, &CallTargets::name); list != lists.end()) {
+  if (const auto found = names.lists.of_calls.find(name); found != names.lists.of_calls.end()) {
+    const CallTargets* list = found->second;
     if (!list->functions.empty()) return check_direct_call(*call, list->functions[0], names);
     return check_arguments(*call, list->results, list->parameters, names);
   }
@@ -301,6 +300,11 @@ Fault check_together(const Instruction& instruction, const std::vector<const Rol
 }
 
 }  // namespace
+
+TargetLists::TargetLists(const Function& function) {
+  for (const BranchTargets& list : function.branch_targets) of_branches.insert(list.name);
+  for (const CallTargets& list : function.call_targets) of_calls.emplace(list.name, &list);
+}
 
 std::optional<CallParts> parts_of_call(const Instruction& call) {
   const std::vector<Operand>& operands = call.operands;

@@ -4,16 +4,27 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "heddle/ptx/module.hpp"
 
 namespace heddle::ptx {
+
+/// The lists of targets that a function declares, by name.
+struct TargetLists {
+  explicit TargetLists(const Function& function);
+
+  std::unordered_set<std::string_view> of_branches;
+  std::unordered_map<std::string_view, const CallTargets*> of_calls;
+};
 
 /// What the names in one function mean. The look-ups give null for an unknown name.
 struct Names {
   const Function& function;
   std::function<const Variable*(const std::string&)> variable;
   std::function<const Function*(const std::string&)> callee;
+  TargetLists lists{function};
 };
 
 struct CallParts {

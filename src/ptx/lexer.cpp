@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/fail.hpp"
+#include "base/source_text.hpp"
 #include "ptx/text.hpp"
 
 namespace heddle::ptx {
@@ -62,6 +63,7 @@ std::optional<Immediate> read_number(std::string_view text) {
 }  // namespace
 
 Lexer::Lexer(std::string_view text, std::string_view file) : text_(text), file_(file) {
+  check_source_size(text.size(), file);
   if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
   while (text_.ends_with('\0')) text_.remove_suffix(1);
   advance();

@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <unordered_map>
 
+#include "base/source_text.hpp"
+#include "heddle/program.hpp"
 #include "ptx/parse_body.hpp"
 #include "ptx/parse_declaration.hpp"
 #include "ptx/partial_module.hpp"
@@ -58,11 +61,11 @@ class ModuleParser {
 
   void parse_alias() {
     const Token name = lexer_.expect_name("a function");
-    const auto alias = std::ranges::find(module_.functions, name.text, &Function::name);
-    if (alias == module_.functions.end() || alias->has_body)
+    const auto first = first_declarations_.find(std::string(name.text));
+    if (first == first_declarations_.end() || module_.functions[first->second].has_body)
       lexer_.fail_at(name.position, quoted(name.text) + " must be declared, without a body");
     lexer_.expect(",");
-    alias->alias_of = lexer_.expect_name("a function").text;
+    module_.functions[first->second].alias_of = lexer_.expect_name("a function").text;
     lexer_.expect(";");
   }
 
@@ -101,10 +104,12 @@ class ModuleParser {
     const Linkage linkage = parse_linkage(lexer_);
     if (lexer_.at(".entry") || lexer_.at(".func")) {
       module_.functions.push_back(parse_function(linkage));
+      first_declarations_.emplace(module_.functions.back().name, module_.functions.size() - 1);
     } else if (!peek_space(lexer_)) {
       lexer_.fail_expecting("a kernel, a function or a variable");
     } else if (faults_ == nullptr || !skip_opaque_variable()) {
-      std::ranges::move(parse_variables(lexer_, linkage), std::back_inserter(module_.variables));
+      std::ranges::move(parse_variables(lexer_, linkage, context_.allowance),
+                        std::back_inserter(module_.variables));
     }
   }
 
@@ -112,13 +117,15 @@ class ModuleParser {
   std::string_view file_;
   FunctionFaults* faults_;
   BodyContext context_;
-  std::map<std::string, SourceLine> refused_lines_;  // by function
+  std::map<std::string, SourceLine> refused_lines_;                  // by function
+  std::unordered_map<std::string, std::size_t> first_declarations_;  // of functions
   Module module_;
 };
 
 }  // namespace
 
 Module parse(std::string_view text, std::string_view file) {
+  if (is_wide(text)) return parse(Program(std::string(text), std::string(file)).ptx(), file);
   return ModuleParser(text, file, nullptr).run();
 }
 

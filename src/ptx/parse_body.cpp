@@ -49,7 +49,8 @@ class BodyParser {
     } else if (lexer_.accept(".pragma")) {
       std::ranges::move(parse_pragma(lexer_), std::back_inserter(function_.body));
     } else if (const Linkage linkage = parse_linkage(lexer_); peek_space(lexer_)) {
-      for (Variable& variable : parse_variables(lexer_, linkage)) declare(std::move(variable));
+      for (Variable& variable : parse_variables(lexer_, linkage, context_.allowance))
+        declare(std::move(variable));
     } else if (!lexer_.accept(";")) {
       lexer_.fail_expecting("an instruction, a declaration or '}'");
     }
@@ -67,9 +68,9 @@ class BodyParser {
   }
 
   /// `<N>` after a name.
-  std::optional<std::uint32_t> parse_range(std::uint32_t most) {
+  std::optional<std::uint32_t> parse_range() {
     if (!lexer_.accept("<")) return std::nullopt;
-    const auto count = static_cast<std::uint32_t>(lexer_.expect_count("a count", most));
+    const auto count = static_cast<std::uint32_t>(lexer_.expect_count("a count", INT32_MAX));
     lexer_.expect(">");
     return count;
   }
@@ -82,14 +83,14 @@ class BodyParser {
       if (length > 1) {
         scopes_.declare_vector(name.text, name.position, type, length);
       } else {
-        scopes_.declare_registers(name.text, name.position, type, parse_range(INT32_MAX));
+        scopes_.declare_registers(name.text, name.position, type, parse_range());
       }
     } while (lexer_.accept(","));
     lexer_.expect(";");
   }
 
   void parse_branch_targets(std::string name) {
-    constexpr std::uint32_t longest_range = 65536;
+    constexpr std::uint64_t bytes_of_a_use = 256;
     const std::size_t list = function_.branch_targets.size();
     function_.branch_targets.push_back({.name = std::move(name)});
     const auto add = [&](std::string label, Position position) {
@@ -101,8 +102,9 @@ class BodyParser {
     };
     do {
       const Token label = lexer_.expect_name("a label");
-      const std::optional<std::uint32_t> count = parse_range(longest_range - ranged_labels_);
-      ranged_labels_ += count.value_or(0);
+      const std::optional<std::uint32_t> count = parse_range();
+      context_.allowance.spend(count.value_or(0), bytes_of_a_use + label.text.size(), lexer_,
+                               "ranges of labels");
       for (std::uint32_t i = 0; i < count.value_or(1); ++i)
         add(std::string(label.text) + (count ? std::to_string(i) : ""), label.position);
     } while (lexer_.accept(","));
@@ -172,7 +174,6 @@ class BodyParser {
   BodyContext& context_;
   Function& function_;
   Scopes scopes_;
-  std::uint32_t ranged_labels_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "heddle/ptx/module.hpp"
+#include "ptx/allowance.hpp"
 #include "ptx/source_lines.hpp"
 
 namespace heddle::ptx {
@@ -13,6 +14,7 @@ struct BodyContext {
   SourceLines lines;
   SourceLine source;                                 ///< of the instructions now being read
   std::unordered_map<std::string_view, Form> forms;  ///< the spellings seen so far
+  Allowance allowance;
 };
 
 /// Reads from `{` to its partner into `function`.

@@ -15,7 +15,6 @@ namespace {
 using Kind = Token::Kind;
 
 constexpr std::uint64_t most_elements = std::uint64_t{1} << 40;
-constexpr std::uint64_t most_padding = std::uint64_t{1} << 20;
 
 std::uint32_t parse_u32(Lexer& lexer, std::string_view what) {
   return static_cast<std::uint32_t>(lexer.expect_count(what, UINT32_MAX));
@@ -118,7 +117,8 @@ std::variant<Immediate, InitialAddress> parse_initial_value(Lexer& lexer) {
 }
 
 /// `extents` are those of the dimensions that these braces span.
-void parse_initialiser(Lexer& lexer, Variable& variable, std::span<const std::uint64_t> extents) {
+void parse_initialiser(Lexer& lexer, Variable& variable, std::span<const std::uint64_t> extents,
+                       Allowance& allowance) {
   if (extents.empty()) {
     variable.initial_values.push_back(parse_initial_value(lexer));
     return;
@@ -133,18 +133,17 @@ void parse_initialiser(Lexer& lexer, Variable& variable, std::span<const std::ui
     if (index++ == extents.front() && extents.front() != 0) {
       lexer.fail_at(lexer.peek().position, quoted(variable.name) + " has too many initial values");
     }
-    if (start > variable.initial_values.size() && start > most_padding) {
-      lexer.fail_at(lexer.peek().position,
-                    "a large array must have its inner initialisers in full");
-    }
+    allowance.spend(start - variable.initial_values.size(), sizeof variable.initial_values[0],
+                    lexer, "zeros after short inner initialisers");
     variable.initial_values.resize(start, Immediate(0));
-    parse_initialiser(lexer, variable, extents.subspan(1));
+    parse_initialiser(lexer, variable, extents.subspan(1), allowance);
   } while (lexer.accept(","));
   lexer.expect("}");
   if (extents.front() == 0) variable.count = index * stride;
 }
 
-Variable parse_declarator(Lexer& lexer, Variable variable) {
+/// A parameter has no `allowance`, and no initialiser.
+Variable parse_declarator(Lexer& lexer, Variable variable, Allowance* allowance = nullptr) {
   const Token name = lexer.at("_") ? lexer.take() : lexer.expect_name("a name");
   variable.name = name.text;
   variable.position = name.position;
@@ -166,7 +165,8 @@ Variable parse_declarator(Lexer& lexer, Variable variable) {
   }
   if (!extents.empty()) variable.count = extents.front() == 0 ? 0 : count;
   if (vector_length) extents.push_back(*vector_length);
-  if (lexer.accept("=")) parse_initialiser(lexer, variable, extents);
+  if (allowance != nullptr && lexer.accept("="))
+    parse_initialiser(lexer, variable, extents, *allowance);
   return variable;
 }
 
@@ -255,12 +255,12 @@ Type parse_type(Lexer& lexer) {
   return *type;
 }
 
-std::vector<Variable> parse_variables(Lexer& lexer, Linkage linkage) {
+std::vector<Variable> parse_variables(Lexer& lexer, Linkage linkage, Allowance& allowance) {
   Variable common = parse_common_part(lexer);
   common.linkage = linkage;
   std::vector<Variable> variables;
   do {
-    variables.push_back(parse_declarator(lexer, common));
+    variables.push_back(parse_declarator(lexer, common, &allowance));
   } while (lexer.accept(","));
   lexer.expect(";");
   return variables;

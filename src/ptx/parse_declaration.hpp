@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "heddle/ptx/module.hpp"
+#include "ptx/allowance.hpp"
 #include "ptx/lexer.hpp"
 
 namespace heddle::ptx {
@@ -27,7 +28,8 @@ namespace heddle::ptx {
 [[nodiscard]] Type parse_type(Lexer& lexer);
 
 /// From the state space to the semicolon.
-[[nodiscard]] std::vector<Variable> parse_variables(Lexer& lexer, Linkage linkage);
+[[nodiscard]] std::vector<Variable> parse_variables(Lexer& lexer, Linkage linkage,
+                                                    Allowance& allowance);
 
 /// From `.entry` or `.func` up to the body or the semicolon. Unknown directives there are an
 /// error, unless `skip_unknown`.

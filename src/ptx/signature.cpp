@@ -1,6 +1,8 @@
 #include "heddle/ptx/signature.hpp"
 
 #include "base/rounding.hpp"
+#include "base/source_text.hpp"
+#include "heddle/program.hpp"
 #include "ptx/parse_declaration.hpp"
 
 namespace heddle::ptx {
@@ -25,6 +27,7 @@ Signature signature_of(const Function& kernel, std::string_view file) {
 }
 
 Outline outline(std::string_view text, std::string_view file) {
+  if (is_wide(text)) return outline(Program(std::string(text), std::string(file)).ptx(), file);
   Lexer lexer(text, file);
   const Module header = parse_header(lexer);
   Outline result{header.version, header.target, header.address_size, {}};

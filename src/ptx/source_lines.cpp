@@ -41,19 +41,23 @@ bool is_library_header(std::string_view path) {
 }
 
 SourceLines::SourceLines(std::string_view text) {
-  constexpr std::size_t longest_directive = 4096;
   constexpr std::string_view name = ".file";
-  for (std::size_t at = text.find(name); at != std::string_view::npos; at = text.find(name, at)) {
+  // Gives the text from `at` to `end`, and moves there.
+  std::size_t at = 0;
+  const auto take_until = [&](std::size_t end) {
+    const std::string_view part = text.substr(at, end - at);
+    at += part.size();
+    return part;
+  };
+  while ((at = text.find(name, at)) != std::string_view::npos) {
     at += name.size();
-    const std::vector<std::string_view> parts = [&] {
-      const std::string_view rest = text.substr(at, longest_directive);
-      return split(rest.substr(0, rest.find('\n')), '"');
-    }();
-    if (parts.size() < 2 || !is_library_header(parts[1])) continue;
-    const std::size_t first = std::min(parts[0].find_first_not_of(" \t"), parts[0].size());
-    const std::string_view digits =
-        parts[0].substr(first, parts[0].find_first_of(" \t", first) - first);
-    if (const auto number = read_whole<int>(digits)) library_files_.insert(*number);
+    take_until(text.find_first_not_of(" \t", at));
+    const auto number = read_whole<int>(take_until(text.find_first_not_of("0123456789", at)));
+    take_until(text.find_first_not_of(" \t", at));
+    if (!number || !text.substr(at).starts_with('"')) continue;
+    ++at;
+    if (is_library_header(take_until(text.find_first_of("\"\n", at))))
+      library_files_.insert(*number);
   }
 }
 

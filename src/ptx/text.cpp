@@ -37,6 +37,11 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string only_ascii(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c > '~'; }, '?');
+  return text;
+}
+
 std::string quoted(std::string_view text) {
   constexpr std::size_t longest = 120;
   return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");

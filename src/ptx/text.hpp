@@ -15,6 +15,9 @@ namespace heddle::ptx {
 /// One line fit for a comment: other bytes become `\xNN`.
 [[nodiscard]] std::string printable(std::string_view text);
 
+/// NVIDIA's assembler refuses any other byte, even in a comment. Lines and columns stay.
+[[nodiscard]] std::string only_ascii(std::string text);
+
 /// A short, printable excerpt in single quotes, for a message.
 [[nodiscard]] std::string quoted(std::string_view text);
 

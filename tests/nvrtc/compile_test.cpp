@@ -196,8 +196,8 @@ TEST_F(Nvrtc, ReadsByteOrderMarksAndEachLineEndButRefusesNul) {
                       "sub/inner.h: a header with a byte order mark");
   HEDDLE_EXPECT_ERROR(compile("\n\0__global__ void k() {}"s), invalid_source,
                       "source.cu:2:", "NUL");
-  put("wide.h", "\xFF\xFE/\0/\0"s);
-  HEDDLE_EXPECT_ERROR(compile("#include \"wide.h\""), invalid_source, "wide.h:1:", "UTF-16");
+  put("wide.h", "\xFF\xFE/\0/"s);
+  HEDDLE_EXPECT_ERROR(compile("#include \"wide.h\""), invalid_file, "wide.h:1:", "UTF-16");
 }
 
 TEST_F(Nvrtc, CompilesFromManyThreads) {

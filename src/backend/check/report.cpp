@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <set>
 #include <sstream>
 
 #include "backend/host/block.hpp"
 #include "base/source_name.hpp"
+#include "base/source_text.hpp"
 #include "ptx/table.hpp"
 
 namespace heddle::check {
@@ -52,6 +52,17 @@ std::string relation_between(const FindingSite& a, const FindingSite& b) {
   return "another thread of its block";
 }
 
+/// Empty where there is none to quote.
+std::string text_of_file(const std::string& file, const Sources& sources) {
+  if (const auto own = sources.find(file); own != sources.end()) return own->second;
+  if (std::error_code error; !std::filesystem::is_regular_file(file, error)) return "";
+  try {
+    return read_text(file).value_or("");
+  } catch (const InputError&) {
+    return "";
+  }
+}
+
 }  // namespace
 
 Finding Report::use_of(const Origin& origin, std::string_view how, FindingSite use) {
@@ -64,18 +75,10 @@ Finding Report::use_of(const Origin& origin, std::string_view how, FindingSite u
 
 std::string text_of_line(const Location& location, const Sources& sources) {
   constexpr std::size_t longest = 200;
-  std::unique_ptr<std::istream> text;
-  std::error_code error;
-  if (const auto own = sources.find(location.file); own != sources.end()) {
-    text = std::make_unique<std::istringstream>(own->second);
-  } else if (std::filesystem::is_regular_file(location.file, error)) {
-    text = std::make_unique<std::ifstream>(location.file);
-  } else {
-    return "";
-  }
+  std::istringstream text(text_of_file(location.file, sources));
   std::string line;
   for (int number = 0; number < location.line; ++number) {
-    if (!std::getline(*text, line)) return "";
+    if (!std::getline(text, line)) return "";
   }
   std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
   line.erase(0, line.find_first_not_of(' '));

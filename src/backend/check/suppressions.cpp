@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
 
 #include "base/environment.hpp"
 #include "base/fail.hpp"
 #include "base/source_name.hpp"
+#include "base/source_text.hpp"
 #include "ptx/text.hpp"
 
 namespace heddle::check {
@@ -63,15 +63,14 @@ Suppressions Suppressions::from_environment() {
   Suppressions all;
   const std::string path = environment("HEDDLE_CHECK_SUPPRESSIONS");
   if (path.empty()) return all;
-  std::ifstream file(path);
-  std::error_code error;
-  if (!file || std::filesystem::is_directory(path, error)) {
+  const std::optional<std::string> text = read_text(path);
+  if (!text) {
     fail(ErrorCode::invalid_file, "this file of suppressions cannot be read",
          {.location = Location(path), .remedy = "Mend or unset HEDDLE_CHECK_SUPPRESSIONS."});
   }
+  std::istringstream file(*text);
   std::string line;
   for (int number = 1; std::getline(file, line); ++number) {
-    if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
     std::istringstream fields(line.substr(0, line.find('#')));
     std::optional<Rule> rule;
     for (std::string field; fields >> field;)

@@ -8,6 +8,7 @@
 #include "backend/cuda/load_failure.hpp"
 #include "backend/cuda/results.hpp"
 #include "base/fail.hpp"
+#include "ptx/text.hpp"
 
 namespace heddle::cuda {
 namespace {
@@ -150,7 +151,7 @@ std::shared_ptr<backend::Module> load_module(const std::shared_ptr<Context>& con
   };
   const std::string& cubin = program.compiler_output().cubin;
   Result result = cubin.empty() ? Result::no_binary_for_gpu : load(cubin);
-  if (result != Result::success) result = load(program.ptx());
+  if (result != Result::success) result = load(ptx::only_ascii(program.ptx()));
   if (result != Result::success) {
     fail_to_load({result, log.data(), driver->version}, program, device);
   }

@@ -1,6 +1,7 @@
 #include "backend/host/library_calls.hpp"
 
 #include <algorithm>
+#include <clocale>
 #include <cstdio>
 #include <cstring>
 #include <string_view>
@@ -13,6 +14,21 @@ namespace {
 
 /// As much as a GPU's whole buffer for `printf`. It also bounds a width or a precision.
 constexpr std::size_t longest_text = std::size_t{1} << 20;
+
+/// Keeps the program's locale from a kernel's decimal points.
+class InPlainLocale {
+ public:
+  InPlainLocale() {
+    static auto* const plain = newlocale(LC_ALL_MASK, "C", nullptr);
+    before_ = uselocale(plain);
+  }
+  InPlainLocale(const InPlainLocale&) = delete;
+  InPlainLocale& operator=(const InPlainLocale&) = delete;
+  ~InPlainLocale() { uselocale(before_); }
+
+ private:
+  locale_t before_;
+};
 
 void read_text(KernelMemory& memory, Bits address, std::string& text,
                std::size_t most = longest_text) {
@@ -81,6 +97,7 @@ class Printing {
   template <class T>
   void put(std::string_view size, char conversion, T value) {
     ((specifier_ += "*.*") += size) += conversion;
+    const InPlainLocale locale;
     const int length = std::snprintf(nullptr, 0, specifier_.c_str(), width_, precision_, value);
     if (length <= 0) return;
     const std::size_t start = output_.size();
