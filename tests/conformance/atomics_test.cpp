@@ -49,7 +49,7 @@ TEST_P(Atomics, EachTypeScopeAndOrderGivesTheSerialResult) {
   }
   with_builds({large_debug_build, newer_build}, [&] {
     const Buffer out = zeros<Summary>(1);
-    run("summarise", {.grid = {6}, .block = {50}}, {stream().upload(x), out});
+    run("summarize", {.grid = {6}, .block = {50}}, {stream().upload(x), out});
     EXPECT_EQ(stream().download(out)[0].fields(), expected.fields());
   });
 }

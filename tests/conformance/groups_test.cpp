@@ -6,6 +6,7 @@
 #include "conformance/cuda_fixture.hpp"
 #include "conformance/own_process.hpp"
 #include "support/scoped_variable.hpp"
+#include "support/suite.hpp"
 
 namespace heddle::test {
 namespace {
@@ -108,6 +109,7 @@ TEST_P(Groups, GridSyncOrdersEachStep) {
 }
 
 TEST_P(Groups, SixtyFourCooperativeBlocksFinishOnOneWorkerThread) {
+  HEDDLE_SKIP_UNLESS(!on_opencl(), "Not on OpenCL: its blocks cannot wait");
   const ScopedVariable threads("HEDDLE_THREADS", "1");
   expect_in_own_process([&] {
     if (!on_gpu() && device().info().processors != 1)

@@ -7,6 +7,7 @@
 #include "conformance/cuda_fixture.hpp"
 #include "heddle/tensor_map.hpp"
 #include "support/refusal.hpp"
+#include "support/suite.hpp"
 
 namespace heddle::test {
 namespace {
@@ -26,6 +27,7 @@ class Hopper : public CudaKernels {
   void SetUp() override {
     CudaKernels::SetUp();
     if (IsSkipped()) return;
+    HEDDLE_SKIP_UNLESS(!on_opencl(), "Not on OpenCL: it has nothing of Hopper's");
     if (on_gpu() && device().info().compute_capability.major != 9)
       GTEST_SKIP() << "No GPU: it is no Hopper";
     ASSERT_TRUE(use({.architecture = "compute_90a"}));

@@ -12,6 +12,7 @@
 #include "support/devices.hpp"
 #include "support/every_form.hpp"
 #include "support/nvidia_tools.hpp"
+#include "support/suite.hpp"
 
 namespace heddle::test {
 namespace {
@@ -242,6 +243,7 @@ const std::map<int, Trial>& trials_of(ptx::Opcode opcode) {
 class MatrixForms : public OnEveryDevice {
  protected:
   void check(ptx::Opcode opcode, char suffix) {
+    HEDDLE_SKIP_UNLESS(!on_opencl(), "Not on OpenCL: it has no tensor cores");
     const ComputeCapability own = device().info().compute_capability;
     const int newest = 10 * own.major + own.minor;
     for (const auto& [target, trial] : trials_of(opcode)) {

@@ -18,11 +18,36 @@ struct Refusal {
 const std::vector<Refusal> of_cases = {
     {"needs f64", {"f64"}},
     {"needs atomics of 64", {"64"}},
+    {"needs atomics of 128", {".b128"}},
+    {"needs barriers in memory", {"mbarrier"}},
+    {"needs bulk copies", {".bulk"}},
+    {"needs clusters", {"barrier.cluster"}},
+    {"needs tensor cores", {"matrix", "mma"}},
+    {"needs a stack", {"alloca"}},
+    {"is recursive", {".func"}},
+    {"orders memory between blocks", {"acquire", "release", "acq_rel", "membar", "fence"}},
+    {"stored in memory", {"[pointers]", "functions", "{lX, lY}, [lX]"}},
+    {"for part of a block", {"bar"}},
+    {"does not number its launches", {"%gridid"}},
+    {"has no clock", {"%clock", "%globaltimer"}},
+    {"reserved shared memory", {"%reserved_smem"}},
 };
 
 const std::vector<Refusal> of_kernels = {
     {"needs f64", {""}},
     {"needs atomics of 64", {""}},
+    {"orders memory between blocks",
+     {"summarize", "_lock", "look_back_scan", "last_block_sums", "mix_over_the_grid",
+      "subtract_sum"}},
+    {"synchronising the grid", {"tell_if_cooperative"}},
+    {"waits in a loop", {"relay"}},
+    {"needs tensor cores", {"f16_square"}},
+    {"needs barriers in memory", {"with_a_pipeline"}},
+    {"reserved shared memory", {"tiles_of_64"}},
+    {"stored in memory", {"use_variables"}},
+    {"has no heap", {"make_shapes", "use_the_heap"}},
+    {"is recursive", {"count_queens"}},
+    {"whose result it cannot give", {"print_formats"}},
 };
 
 bool is_known(const std::vector<Refusal>& refusals, const Error& error, std::string_view text) {
@@ -40,6 +65,8 @@ bool is_known(const std::vector<Refusal>& refusals, const Error& error, std::str
 
 void remove_refused(std::vector<Case>& cases, const DeviceFeatures& features) {
   std::erase_if(cases, [&](const Case& variant) {
+    // Threads that meet from two arms of a branch fail the launch; tests/backend/opencl shows that.
+    if (variant.is_general && variant.code.starts_with("@pA bra other;")) return true;
     try {
       const host::LinkedModule module(Batch({variant}, Inputs::varying).ptx(), "case.ptx");
       static_cast<void>(opencl::translate(

@@ -26,16 +26,20 @@ struct Pointer {
 using Use = std::function<void(const Pointer&)>;
 
 /// A small offset stays outside the 32-bit sum, where the compiler can make it part of the access.
-Pointer in_window(Window window, const Operand& address, std::int64_t offset, KernelWriter& out) {
+Pointer in_window(Window window, Source source, std::int64_t offset, KernelWriter& out) {
+  const Operand address = out.operand(source);
   const std::int64_t shift =
       offset - (window == Window::local ? out.frame().start : host::window_start);
   std::string index;
   if (address.constant) {
     index = std::to_string(static_cast<std::int32_t>(*address.constant + shift));
-  } else if (std::abs(shift) < 1 << 24) {
-    index = fmt::format("((long)(int){} + {})", address.text, shift);
-  } else {
+  } else if (std::abs(shift) >= 1 << 24) {
     index = fmt::format("(int)((uint){} + {}U)", address.text, static_cast<std::uint32_t>(shift));
+  } else if (const std::int32_t stride = out.stride(source); stride != 0) {
+    index = fmt::format("((long)(int){} + {} * (long)get_local_id(0) + {})", out.base(source.reg()),
+                        stride, shift);
+  } else {
+    index = fmt::format("((long)(int){} + {})", address.text, shift);
   }
   const auto from = [&](std::string_view space, const std::string& start) {
     return Pointer{space, fmt::format("(({} uchar*){} + {})", space, start, index)};
@@ -49,8 +53,7 @@ Pointer in_window(Window window, const Operand& address, std::int64_t offset, Ke
 }
 
 Pointer in_root(std::uint32_t root, Source address, std::int64_t offset, KernelWriter& out) {
-  if (root < Origins::globals)
-    return in_window(static_cast<Window>(root), out.operand(address), offset, out);
+  if (root < Origins::globals) return in_window(static_cast<Window>(root), address, offset, out);
   std::string index = out.offset_root(address) == root
                           ? out.variable(address.reg())
                           : fmt::format("{} - {}", out.operand(address).text, out.start(root));
@@ -138,7 +141,7 @@ void update(const Step& step, const Pointer& at, KernelWriter& out) {
 void copy(const Step& step, KernelWriter& out) {
   const std::size_t size = step.sources[host::size_source].value;
   const Operand length = out.operand(step.sources[host::length_source]);
-  const Pointer to = in_window(Window::shared, out.operand(step.sources[host::to_source]), 0, out);
+  const Pointer to = in_window(Window::shared, step.sources[host::to_source], 0, out);
   const auto read = [&](const Use& use) {
     at_generic_address(step, step.sources[host::from_source], use, out);
   };
@@ -179,7 +182,7 @@ void emit_access(const Step& step, KernelWriter& out) {
       out.line(fmt::format("mem_fence({});", all_memory));
   };
   fence_for(Modifier::release);
-  step.window ? use(in_window(*step.window, out.operand(step.sources[0]), step.offset, out))
+  step.window ? use(in_window(*step.window, step.sources[0], step.offset, out))
               : at_generic_address(step, step.sources[0], use, out);
   fence_for(Modifier::acquire);
 }

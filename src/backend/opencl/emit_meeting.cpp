@@ -49,8 +49,9 @@ class Meeting {
     if (!on_.empty()) out_.close();
   }
 
+  /// Without a branch, which PoCL 3.1 miscompiles here.
   void note_if_missed(const std::string& was_wanted) const {
-    out_.line(fmt::format("if (!({}) && {}) {} = true;", on_, was_wanted, missed_name(step_)));
+    out_.line(fmt::format("{} |= !({}) & {};", missed_name(step_), on_, was_wanted));
   }
 
   void emit_barrier() const {
@@ -206,7 +207,7 @@ void emit_meeting(const Step& step, std::string_view on, bool may_part, KernelWr
 
 void expect_parting(const Step& step, KernelWriter& out) {
   const std::string missed = missed_name(step);
-  out.declare(missed, fmt::format("bool {} = false;", missed));
+  out.declare(missed, fmt::format("uint {} = 0;", missed));
 }
 
 }  // namespace heddle::opencl

@@ -4,6 +4,7 @@
 
 #include "backend/opencl/emit.hpp"
 #include "backend/opencl/exchange.hpp"
+#include "backend/opencl/strides.hpp"
 
 namespace heddle::opencl {
 namespace {
@@ -26,8 +27,29 @@ std::vector<std::size_t> linear_sources(const Step& step) {
   }
 }
 
+/// The same step, on the bases of its sources.
+void emit_base(const Step& step, KernelWriter& out) {
+  std::vector<Operand> operands = out.operands(step.sources);
+  const std::vector<std::uint32_t> factors = linear_factors(step);
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    if (factors[i] == 0 || out.stride(step.sources[i]) == 0) continue;
+    const host::Register reg = step.sources[i].reg();
+    operands[i] = {
+        fmt::format("(({}){})", type_of_width(out.code().register_bits[reg]), out.base(reg))};
+  }
+  out.line(fmt::format("{} = {};", out.base(step.results[0]),
+                       compute_expression(step, operands, out.prelude())));
+}
+
+void emit_query(const Step& step, KernelWriter& out) {
+  const host::Register result = step.results[0];
+  if (out.stride(Source::of(result)) != 0) out.line(out.base(result) + " = 0;");
+  out.assign(result, query_expression(step, out));
+}
+
 void emit_compute(const Step& step, KernelWriter& out) {
   const host::Register result = step.results[0];
+  if (out.stride(Source::of(result)) != 0) emit_base(step, out);
   const std::optional<std::uint32_t> root = out.offset_root(Source::of(result));
   std::vector<std::size_t> offsets = root ? linear_sources(step) : std::vector<std::size_t>();
   std::erase_if(offsets, [&](std::size_t i) { return out.offset_root(step.sources[i]) != root; });
@@ -51,7 +73,7 @@ void emit_library_call(const Step& step, KernelWriter& out) {
 void emit_step(const Step& step, KernelWriter& out) {
   switch (step.action) {
     case Action::compute: return emit_compute(step, out);
-    case Action::query: return out.assign(step.results[0], query_expression(step, out));
+    case Action::query: return emit_query(step, out);
     case Action::load:
     case Action::store:
     case Action::atomic:

@@ -144,9 +144,7 @@ class FloatExpression {
         return form_.has(Modifier::approx) ? call("limit_quotient", {a, b, divide(a, b)}, prelude_)
                                            : divide(a, b);
       case Opcode::rcp: return coarsened(divide(one, coarsened(a)));
-      case Opcode::sqrt:
-        return is_exact_enough() ? function("sqrt", a)
-                                 : routine("soft_sqrt", {a, name_of(rounding_)});
+      case Opcode::sqrt: return is_exact_enough() ? function("sqrt", a) : emulated("sqrt", {a});
       case Opcode::rsqrt:
         return type_ == Type::f32 ? function("rsqrt", a)
                                   : coarsened(divide(one, function("sqrt", coarsened(a))));
@@ -154,7 +152,7 @@ class FloatExpression {
       case Opcode::cos: return bits(fmt::format("cos({})", value_of(a)));
       case Opcode::lg2: return function("log2", a);
       case Opcode::ex2: return function("exp2", a);
-      case Opcode::tanh: return function("tanh", a);
+      case Opcode::tanh: return call("limit_tanh", {a, function("tanh", a)}, prelude_);
       default: fail_internally(form_.to_string() + " has no meaning");
     }
   }
@@ -188,8 +186,18 @@ class FloatExpression {
             form_.has(Modifier::approx));
   }
 
+  /// A division or a root.
+  [[nodiscard]] std::string emulated(std::string_view name,
+                                     std::initializer_list<std::string> in) const {
+    const std::string arguments = fmt::to_string(fmt::join(in, ", "));
+    if (rounding_ != RoundingMode::nearest_even || flushes_ || !prelude_.abilities().f64)
+      return routine(fmt::format("soft_{}", name), {arguments, name_of(rounding_)});
+    prelude_.define(f64_pragma);
+    return call(fmt::format("{}_in_f64", name), {arguments}, prelude_);
+  }
+
   [[nodiscard]] std::string divide(const std::string& a, const std::string& b) const {
-    if (!is_exact_enough()) return routine("soft_div", {a, b, name_of(rounding_)});
+    if (!is_exact_enough()) return emulated("div", {a, b});
     return flushes_ ? call("mend_div", {a, b, binary(a, '/', b)}, prelude_) : binary(a, '/', b);
   }
 

@@ -34,7 +34,7 @@ Kernel::Kernel(Context& context, Programs& programs, const host::LinkedModule& m
       translation_(translate(module, signature.name, context.description().abilities)),
       variables_(std::move(variables)),
       attributes_{.static_shared_bytes = code().static_shared_bytes,
-                  .local_bytes = code().frame_bytes,
+                  .local_bytes = translation_.frame_bytes,
                   .constant_bytes = module.layout().dense_constant_bytes},
       reports_(std::ranges::count(translation_.arguments, Kind::report, &Argument::kind) != 0),
       prints_(std::ranges::any_of(code().steps, is_print)),
@@ -54,7 +54,7 @@ void Kernel::find_attributes(const ptx::Signature& signature) {
   };
   std::size_t threads = std::min(
       device.threads, ask<Size>(query, kernel_.get(), device.device, cl::kernel_work_group_size));
-  if (const std::size_t frame = code().frame_bytes;
+  if (const std::size_t frame = translation_.frame_bytes;
       device.kind == DeviceKind::processor && frame * threads > most_frame_bytes_of_a_block) {
     threads = most_frame_bytes_of_a_block / frame;
     if (threads == 0) refuse("local memory", frame, most_frame_bytes_of_a_block);

@@ -6,6 +6,7 @@
 
 #include "backend/opencl/addresses.hpp"
 #include "backend/opencl/report.hpp"
+#include "backend/opencl/strides.hpp"
 #include "base/rounding.hpp"
 
 namespace heddle::opencl {
@@ -34,6 +35,7 @@ KernelWriter::KernelWriter(const host::Code& code, const Abilities& abilities, O
       origins_(std::move(origins)),
       frame_(frame),
       is_flat_(is_flat),
+      strides_(is_flat ? std::vector<std::int32_t>(code.register_bits.size()) : find_strides(code)),
       takes_values_in_block_(has_too_many_values(code, abilities)) {
   prelude_.define("#pragma OPENCL FP_CONTRACT OFF");
 }
@@ -73,6 +75,10 @@ std::optional<std::uint32_t> KernelWriter::offset_root(host::Source source) cons
 std::string KernelWriter::variable(host::Register reg) {
   registers_.insert(reg);
   return fmt::format("r{}", reg);
+}
+
+std::string KernelWriter::base(host::Register reg) {
+  return declare(fmt::format("base{}", reg), fmt::format("uint base{} = 0;", reg));
 }
 
 Operand KernelWriter::operand(host::Source source) {

@@ -47,6 +47,12 @@ class KernelWriter {
   /// The variable itself: an offset, or else the value.
   [[nodiscard]] std::string variable(host::Register reg);
 
+  /// See strides.hpp.
+  [[nodiscard]] std::int32_t stride(host::Source source) const {
+    return source.is_register ? strides_[source.reg()] : 0;
+  }
+  [[nodiscard]] std::string base(host::Register reg);
+
   /// Of any kind but `value` and `buffer`.
   [[nodiscard]] std::string argument(Argument::Kind kind);
   [[nodiscard]] std::string argument_value(std::uint32_t offset, std::uint32_t bytes);
@@ -76,6 +82,7 @@ class KernelWriter {
   Origins origins_;
   Frame frame_;
   bool is_flat_;
+  std::vector<std::int32_t> strides_;
   bool takes_values_in_block_ = false;
   std::vector<Argument> arguments_;
   std::vector<std::string> parameters_;

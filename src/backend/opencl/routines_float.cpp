@@ -79,10 +79,23 @@ static uint isa_directed_fma(uint a, uint b, uint c, bool is_up) {
   return bits - (is_negative ? rest > 0 : rest < 0);
 }
 
+// A double has digits enough that to round twice does no harm. The scaling keeps the compiler from
+// going back to its own, less exact, operation on floats.
+static uint isa_div_in_f64(uint a, uint b) {
+  return as_uint((float)(2 * (double)as_float(a) / (double)as_float(b) * 0.5));
+}
+
+static uint isa_sqrt_in_f64(uint a) { return as_uint((float)(sqrt(4 * (double)as_float(a)) * 0.5)); }
+
 // The ISA has the reciprocal of a huge divisor flushed to zero.
 static uint isa_limit_quotient(uint a, uint b, uint quotient) {
   const bool is_huge = (b & 0x7fffffffU) - 0x7e800001U < 0x01000000U;
   return is_huge ? as_uint(as_float(a) * as_float(b & 0x80000000U)) : quotient;
+}
+
+// OpenCL lets its result stop short of 1, even for an infinity.
+static uint isa_limit_tanh(uint a, uint result) {
+  return fabs(as_float(a)) > 10 ? (a & 0x80000000U) | 0x3f800000U : result;
 }
 
 static ulong isa_upper_word(ulong a) {

@@ -1,7 +1,6 @@
 #include "backend/opencl/structure.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <utility>
 
@@ -38,10 +37,41 @@ struct Region {
 /// Compilers limit the nesting of braces, and a long chain of `else if` would pass that.
 constexpr int deepest = 40;
 
+/// Of meetings in conditions.
+enum class Nesting : std::uint8_t { where_uniform, nowhere };
+
+/// PoCL copies all that follows a condition around a barrier, so its work doubles with each.
+bool has_too_many_copies(const std::vector<Statement>& statements) {
+  constexpr int most_copies = 24;
+  struct Block {
+    bool is_condition;
+    bool has_meeting = false;
+  };
+  std::vector<Block> open;
+  int copies = 0;
+  int ways = 1;
+  for (const Statement& statement : statements) {
+    const Statement::Kind kind = statement.kind;
+    if (kind == if_true || kind == if_false || kind == if_next || kind == loop) {
+      open.push_back({.is_condition = kind != loop});
+    } else if (kind == close) {
+      if (open.back().is_condition && open.back().has_meeting)
+        ways = std::min(2 * ways, 2 * most_copies);
+      open.pop_back();
+    } else if (kind == meet || kind == meet_if_next) {
+      for (Block& block : open) block.has_meeting = true;
+      copies += ways - 1;
+      if (copies > most_copies) return true;
+    }
+  }
+  return false;
+}
+
 class Structuring {
  public:
-  explicit Structuring(const Flow& flow)
+  Structuring(const Flow& flow, Nesting nesting)
       : flow_(flow),
+        nesting_(nesting),
         edges_to_node_(flow.nodes.size()),
         edges_to_loop_(flow.loops.size()),
         is_tested_(flow.nodes.size()) {
@@ -89,8 +119,8 @@ class Structuring {
 
   /// Whether a block that begins with the item would have all threads or none.
   [[nodiscard]] bool keeps_whole(const Region& region, const Item& item) const {
-    static const bool flat = std::getenv("FLAT") != nullptr;
-    return !flat && region.is_whole && !flow_.nodes[item.first].is_divergent;
+    return nesting_ == Nesting::where_uniform && region.is_whole &&
+           !flow_.nodes[item.first].is_divergent;
   }
 
   [[nodiscard]] std::optional<Item> ready_item(const Region& region) const {
@@ -278,6 +308,7 @@ class Structuring {
   }
 
   const Flow& flow_;
+  Nesting nesting_;
   std::vector<std::uint32_t> edges_to_node_;
   std::vector<std::uint32_t> edges_to_loop_;
   std::vector<bool> is_tested_;
@@ -287,6 +318,10 @@ class Structuring {
 
 }  // namespace
 
-std::vector<Statement> find_structure(const Flow& flow) { return Structuring(flow).run(); }
+std::vector<Statement> find_structure(const Flow& flow) {
+  std::vector<Statement> nested = Structuring(flow, Nesting::where_uniform).run();
+  if (!has_too_many_copies(nested)) return nested;
+  return Structuring(flow, Nesting::nowhere).run();
+}
 
 }  // namespace heddle::opencl

@@ -42,6 +42,7 @@ Translation translate(const host::LinkedModule& module, std::string_view kernel,
           .source = std::move(source),
           .arguments = out.arguments(),
           .is_flat = is_flat,
+          .frame_bytes = frame.bytes,
           .fixed_local_bytes = code->static_shared_bytes + room.fixed_bytes,
           .local_bytes_per_thread = room.bytes_per_thread};
 }

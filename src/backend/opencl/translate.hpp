@@ -51,6 +51,7 @@ struct Translation {
   std::vector<Argument> arguments;
   /// Whether a block is launched as one row: a work-group of `{x * y * z, 1, 1}`.
   bool is_flat = false;
+  std::uint32_t frame_bytes = 0;             ///< of private memory, for each thread
   std::uint32_t fixed_local_bytes = 0;       ///< static shared memory, and the translation's own
   std::uint32_t local_bytes_per_thread = 0;  ///< with the threads rounded up to whole warps
 

@@ -45,6 +45,15 @@ TEST_F(Translated, WhatADeviceLacksOfF32IsEmulated) {
   compare_with_meanings(forms_for(least, 5, true), least, 8);
 }
 
+TEST_F(Translated, DivisionAndRootsAreExactWhereOnlyThoseOfF64Are) {
+  const ScopedVariable limits("HEDDLE_OPENCL_LIMITS", "exact_division=0");
+  std::vector<Form> forms;
+  for (const char* spelling :
+       {"div.rn.f32", "div.rn.ftz.f32", "div.rz.f32", "rcp.rn.f32", "sqrt.rn.f32"})
+    forms.emplace_back(spelling);
+  compare_with_meanings(forms, Device::named(device().info().id), 8);
+}
+
 TEST_F(Translated, ApproximationsAreWithinTheErrorBoundsOfTheIsa) {
   expect_approximations_within_bounds(device());
   if (is_full_suite()) expect_approximations_within_bounds(with_least(device()));
