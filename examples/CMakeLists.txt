@@ -23,3 +23,11 @@ foreach(file IN LISTS examples)
   set_tests_properties(examples/${name} PROPERTIES
     ENVIRONMENT HEDDLE_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endforeach()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  add_executable(example_mpi mpi/gemm_sum.cpp)
+  target_link_libraries(example_mpi PRIVATE heddle MPI::MPI_CXX)
+  heddle_strict(example_mpi)
+endif()

@@ -7,6 +7,9 @@ build_packages=(g++ cmake ninja-build libfmt-dev libcli11-dev nlohmann-json3-dev
 test_packages=(libgtest-dev libgmock-dev libopenblas-dev libfftw3-dev)
 opencl_packages=(ocl-icd-opencl-dev opencl-c-headers opencl-clhpp-headers)
 pocl_packages=(ocl-icd-libopencl1 pocl-opencl-icd)
+# What the tests need to act as users: of packages, of MPI, and of other locales.
+user_packages=(git pkg-config file dpkg-dev libopenmpi-dev locales)
+sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 format_packages=(git clang-format-19 python3-venv)
 
 say() { printf 'dev: %s\n' "$*" >&2; }
@@ -35,6 +38,11 @@ is_present() {
   case $1 in
     g++) has_program "${CXX:-c++}" ;;
     clang-19) has_program clang++-19 ;;
+    libclang-rt-19-dev) compgen -G "$(clang++-19 -print-resource-dir 2>&1)/lib/*/*.fuzzer*.a" >/dev/null ;;
+    llvm-19) has_program llvm-symbolizer-19 ;;
+    dpkg-dev) has_program dpkg-shlibdeps || ! has_program dpkg ;;
+    libopenmpi-dev) has_program mpicxx && has_program mpirun ;;
+    locales) [[ -e /usr/share/i18n/locales/de_DE ]] ;;
     ninja-build) has_program ninja ;;
     python3-venv) python3 -c 'import ensurepip, venv' &>/dev/null ;;
     libllvm) has_llvm ;;

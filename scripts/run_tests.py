@@ -1,5 +1,6 @@
 """Runs CTest in each build folder, then counts the cases inside its test programs."""
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -46,7 +47,7 @@ def cases_of(program: Case, results: Path) -> list[Case]:
     return cases or [program]
 
 
-def run_ctest(build: Path) -> list[Case]:
+def run_ctest(build: Path, label: str | None) -> list[Case]:
     results = build / "test-results"
     shutil.rmtree(results, ignore_errors=True)
     results.mkdir()
@@ -56,6 +57,7 @@ def run_ctest(build: Path) -> list[Case]:
             *("ctest", "--output-on-failure", "--no-tests=error", "--output-junit", str(report)),
             *("--parallel", str(len(os.sched_getaffinity(0)))),
             *("--timeout", str(SECONDS_PER_PROGRAM)),
+            *(("--label-regex", label) if label else ()),
         ],
         cwd=build,
     )
@@ -67,7 +69,11 @@ def run_ctest(build: Path) -> list[Case]:
 
 
 def main() -> int:
-    cases = [case for build in sys.argv[1:] for case in run_ctest(Path(build).resolve())]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("builds", nargs="+", type=Path)
+    parser.add_argument("--label", help="only the programs that have it")
+    given = parser.parse_args()
+    cases = [case for build in given.builds for case in run_ctest(build.resolve(), given.label)]
     skipped = [case for case in cases if case.outcome == "skipped"]
     failed = [case for case in cases if case.outcome == "failed"]
     for reason in sorted({case.reason for case in skipped}):

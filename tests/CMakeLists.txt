@@ -35,11 +35,13 @@ function(heddle_python_test folder)
   add_test(NAME ${folder} COMMAND ${HEDDLE_PYTHON} -B -m pytest
     ${CMAKE_CURRENT_SOURCE_DIR}/${folder} --junitxml=${results}/${folder}.xml)
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT
-    "HEDDLE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HEDDLE_FOUND_NVCC=${HEDDLE_NVCC};HEDDLE_CUDA_INCLUDE_DIR=${HEDDLE_CUDA_INCLUDE_DIR}")
+    "HEDDLE_CXX=${CMAKE_CXX_COMPILER};HEDDLE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};HEDDLE_FOUND_NVCC=${HEDDLE_NVCC};HEDDLE_CUDA_INCLUDE_DIR=${HEDDLE_CUDA_INCLUDE_DIR}")
 endfunction()
 
 heddle_python_test(cli)
 heddle_python_test(bench)
+heddle_python_test(docs)
+heddle_python_test(package)
 heddle_python_test(layering)
 heddle_python_test(libcuda)
 heddle_python_test(triton)
@@ -63,6 +65,7 @@ heddle_test(backend/opencl)
 heddle_sources(generators backend/cpu/arithmetic backend/cpu/random_kernel)
 target_sources(test_backend_opencl PRIVATE ${generators})
 heddle_test(runtime)
+heddle_test(stress)
 heddle_test(ops --gtest_filter=-*/opencl*)
 heddle_test(conformance)
 # Its cases and kernels are read when it runs.
@@ -131,6 +134,12 @@ set_target_properties(fake_peers PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 heddle_strict(fake_peers)
 
+# The package's tests build it; this is for the warnings and the linter.
+add_library(consumer_check OBJECT package/consumer/main.cpp)
+target_link_libraries(consumer_check PRIVATE heddle)
+heddle_strict(consumer_check)
+
+add_subdirectory(fuzz)
 add_subdirectory(fake_opencl)
 add_subdirectory(fake_driver)
 add_dependencies(test_base fake_cuda)
@@ -149,3 +158,5 @@ if(HEDDLE_CUDA_INCLUDE_DIR)
   target_link_libraries(test_libcuda_api PRIVATE heddle_driver)
   heddle_test_on_driver(libcuda/api/on_check libcuda/api * --device check)
 endif()
+
+include(sanitized.cmake)

@@ -17,13 +17,31 @@ def programs() -> Path:
 
 
 @pytest.fixture(scope="session")
-def nvcc(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], str]:
+def compiler() -> str:
+    return os.environ.get("HEDDLE_CXX", "c++")
+
+
+@pytest.fixture(scope="session")
+def need() -> Callable[[str], str]:
+    """Gives a program's path, or skips the test."""
+
+    def find(name: str) -> str:
+        program = shutil.which(name)
+        if program is None:
+            if os.environ.get("CI") == "true":
+                pytest.fail(f"CI may not skip this test: {name} was not found")
+            pytest.skip(f"{Path(name).name} was not found")
+        return program
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def nvcc(
+    need: Callable[[str], str], tmp_path_factory: pytest.TempPathFactory
+) -> Callable[[str], str]:
     """Compiles CUDA C++ to PTX."""
-    program = shutil.which(os.getenv("HEDDLE_NVCC", os.getenv("HEDDLE_FOUND_NVCC", "nvcc")))
-    if program is None:
-        if os.environ.get("CI") == "true":
-            pytest.fail("CI may not skip this test: nvcc was not found")
-        pytest.skip("nvcc was not found")
+    program = need(os.getenv("HEDDLE_NVCC", os.getenv("HEDDLE_FOUND_NVCC", "nvcc")))
 
     def compile_to_ptx(source: str) -> str:
         folder = tmp_path_factory.mktemp("nvcc")

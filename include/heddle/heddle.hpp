@@ -1,6 +1,6 @@
 #pragma once
 
-// All of Heddle's public API.
+// All of Heddle's public API but for tiles.hpp. What is in a namespace `detail` is not part of it.
 
 #include "heddle/argument.hpp"
 #include "heddle/buffer.hpp"

@@ -1,12 +1,21 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-heddle_sources(sources .)
+# Apart, for the fuzzer. Whoever links it also links the library.
+heddle_sources(npy npy)
+list(APPEND npy ${CMAKE_CURRENT_SOURCE_DIR}/input_file.cpp)
+add_library(heddle_npy STATIC ${npy})
+target_include_directories(heddle_npy PRIVATE ${PROJECT_SOURCE_DIR}/include ..)
+target_link_libraries(heddle_npy PRIVATE fmt::fmt)
+heddle_strict(heddle_npy)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${npy})
 add_executable(heddle_command ${sources})
 set_target_properties(heddle_command PROPERTIES OUTPUT_NAME heddle)
 target_include_directories(heddle_command PRIVATE ..)
 target_link_libraries(heddle_command PRIVATE
-  heddle heddle_scenarios fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+  heddle_npy heddle heddle_scenarios fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_dependencies(heddle_command heddle_driver)  # for `exec`
 heddle_strict(heddle_command)
 if(PROJECT_IS_TOP_LEVEL)

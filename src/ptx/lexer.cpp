@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -45,6 +46,8 @@ bool has_prefix(std::string_view text, char letter) {
 }
 
 std::optional<Immediate> read_number(std::string_view text) {
+  if (text.front() != '0' && std::ranges::all_of(text, is_digit))
+    return read_whole<std::uint64_t>(text);
   if (has_prefix(text, 'f') || has_prefix(text, 'd')) {
     const bool single = has_prefix(text, 'f');
     const auto bits = read_whole<std::uint64_t>(text.substr(2), 16);
@@ -73,12 +76,6 @@ Token Lexer::take() {
   const Token token = token_;
   advance();
   return token;
-}
-
-bool Lexer::accept(std::string_view text) {
-  if (!at(text)) return false;
-  advance();
-  return true;
 }
 
 void Lexer::expect(std::string_view text) {
@@ -204,9 +201,9 @@ std::size_t Lexer::end_of_word(std::size_t from, bool with_dots) const {
 std::size_t Lexer::end_of_number() const {
   const std::size_t end = end_of_word(offset_, true);
   const std::string_view digits = text_.substr(offset_, end - offset_);
-  const bool signed_exponent = digits.find_first_not_of("0123456789.") == digits.size() - 1 &&
-                               (digits.back() | ' ') == 'e' &&
-                               (char_at(end) == '+' || char_at(end) == '-');
+  const bool signed_exponent = (digits.back() | ' ') == 'e' &&
+                               (char_at(end) == '+' || char_at(end) == '-') &&
+                               digits.find_first_not_of("0123456789.") == digits.size() - 1;
   return signed_exponent ? end_of_word(end + 1, false) : end;
 }
 

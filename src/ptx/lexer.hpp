@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -29,11 +30,19 @@ class Lexer {
   Lexer(std::string_view text, std::string_view file);
 
   [[nodiscard]] const Token& peek() const { return token_; }
-  [[nodiscard]] bool at(std::string_view text) const { return token_.text == text; }
+  [[nodiscard]] bool at(std::string_view text) const {
+    // Most tokens differ at once, and this is the parser's commonest question.
+    return token_.text.size() == text.size() &&
+           std::ranges::mismatch(text, token_.text).in1 == text.end();
+  }
   [[nodiscard]] bool at(Token::Kind kind) const { return token_.kind == kind; }
   Token take();
   /// Takes the next token if it is `text`.
-  bool accept(std::string_view text);
+  bool accept(std::string_view text) {
+    if (!at(text)) return false;
+    advance();
+    return true;
+  }
   void expect(std::string_view text);
   /// `what` names the thing wanted, for the message.
   Token expect(Token::Kind kind, std::string_view what);

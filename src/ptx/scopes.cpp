@@ -77,8 +77,10 @@ void Scopes::use_label(std::string name, Position position, std::function<void(L
 
 std::optional<Register> Scopes::find_register(const Scope& scope, std::string_view name) const {
   constexpr std::size_t most_digits = 10;
-  const std::size_t first_digit = std::max(name.find_last_not_of("0123456789") + 1,
-                                           name.size() - std::min(name.size(), most_digits));
+  const std::size_t earliest = name.size() - std::min(name.size(), most_digits);
+  std::size_t first_digit = name.size();
+  while (first_digit > earliest && name[first_digit - 1] >= '0' && name[first_digit - 1] <= '9')
+    --first_digit;
   for (std::size_t cut = first_digit; cut < name.size(); ++cut) {
     const auto range = scope.register_ranges.find(name.substr(0, cut));
     if (range == scope.register_ranges.end()) continue;

@@ -70,6 +70,15 @@ def test_a_terminal_gets_colour_unless_refused(no_color: str, is_coloured: bool)
     assert (b"\x1b[" in output) == is_coloured
 
 
+def test_every_command_has_a_version_and_an_example() -> None:
+    listing = heddle("--help").stdout.partition("Subcommands:")[2].partition("Examples:")[0]
+    commands = [line.split()[0] for line in listing.strip().splitlines()]
+    assert {"devices", "run", "exec"} < set(commands)
+    for command in commands:
+        assert f"\n  heddle {command} " in heddle(command, "--help").stdout.partition("Example")[2]
+        assert heddle(command, "--version").stdout == heddle("--version").stdout
+
+
 def test_help_is_a_result_and_bad_usage_is_not() -> None:
     assert "inout:Y.npy:RESULT.npy" in heddle("run", "--help").stdout
     assert heddle("--version").stdout.startswith("heddle 0.")

@@ -10,6 +10,7 @@
 #include "conformance/cuda_fixture.hpp"
 #include "conformance/own_process.hpp"
 #include "heddle/error.hpp"
+#include "support/suite.hpp"
 
 namespace heddle::test {
 namespace {
@@ -191,6 +192,7 @@ TEST_P(Language, TheHeapGivesSeparateAlignedBlocksAndTakesThemBack) {
 }
 
 TEST_P(Language, PrintfFormatsAsCDoesAndCountsItsArguments) {
+  HEDDLE_SKIP_UNLESS(!on_opencl(), "Not on OpenCL: its printf has no result");
   with_every_build([&] {
     const Buffer counts = zeros<int>(2);
     EXPECT_EQ(

@@ -47,7 +47,6 @@ const std::vector<Refusal> of_kernels = {
     {"stored in memory", {"use_variables"}},
     {"has no heap", {"make_shapes", "use_the_heap"}},
     {"is recursive", {"count_queens"}},
-    {"whose result it cannot give", {"print_formats"}},
 };
 
 bool is_known(const std::vector<Refusal>& refusals, const Error& error, std::string_view text) {

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "heddle/ptx/signature.hpp"
+#include "ptx/text.hpp"
 #include "support/nvidia_tools.hpp"
 #include "support/refusal.hpp"
 
@@ -191,6 +192,21 @@ TEST(Parse, TakesTextAsEditorsSaveIt) {
     for (const char c : plain) saved += c == '\n' ? ending : std::string(1, c);
     EXPECT_TRUE(parse(saved + '\0') == parse(plain));
   }
+}
+
+TEST(Parse, TakesUtf16) {
+  const std::string plain = kernel_with("ret;");
+  std::string wide = "\xFE\xFF";
+  for (const char c : plain) wide += {'\0', c};
+  EXPECT_TRUE(parse(wide) == parse(plain));
+  EXPECT_EQ(outline(wide).kernels.size(), 1U);
+}
+
+TEST(Parse, TextInAsciiAssembles) {
+  HEDDLE_NEEDS_PTXAS();
+  const std::string text = kernel_with("// caf\xC3\xA9\nret;");
+  EXPECT_FALSE(test::assemble_with_ptxas(text, "sm_90").ok);
+  EXPECT_TRUE(test::assemble_with_ptxas(only_ascii(text), "sm_90").ok);
 }
 
 TEST(Parse, ErrorsGiveFileLineColumnAndCause) {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 
 #include "backend/cpu/access.hpp"
@@ -73,6 +74,8 @@ std::uint32_t chunk_size() {
 void dump(const Plan& plan, const char* folder) {
   const std::string stem = fmt::format("{}/{}", folder, plan.graph.code->name);
   const std::string ir = emit_llvm(plan);
+  std::error_code ignored;
+  std::filesystem::create_directories(std::filesystem::path(stem).parent_path(), ignored);
   std::ofstream(stem + ".ll", std::ios::binary) << ir;
   std::ofstream(stem + ".o", std::ios::binary) << assemble(ir, host_processor());
 }

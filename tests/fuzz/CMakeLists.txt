@@ -1,0 +1,26 @@
+# With the preset `fuzz` these are libFuzzer's programs. Otherwise they replay the kept inputs.
+option(HEDDLE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+
+if(HEDDLE_FUZZ)
+  # Only these folders, so that fuzzing need not wait for the whole library.
+  heddle_sources(sources ${PROJECT_SOURCE_DIR}/src/base ${PROJECT_SOURCE_DIR}/src/ptx)
+  add_library(fuzzed STATIC ${sources})
+  target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(fuzzed SYSTEM PRIVATE ${HEDDLE_XXHASH_INCLUDE_DIR})
+  target_link_libraries(fuzzed PUBLIC fmt::fmt)
+  target_link_options(fuzzed PUBLIC -fsanitize=fuzzer)
+else()
+  add_library(fuzzed STATIC replay.cpp)
+  target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(fuzzed PUBLIC heddle fmt::fmt)
+endif()
+heddle_strict(fuzzed)
+
+foreach(name ptx npy)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE heddle_npy fuzzed)
+  heddle_strict(fuzz_${name})
+  file(GLOB inputs CONFIGURE_DEPENDS inputs/${name}/*)
+  add_test(NAME fuzz/${name} COMMAND fuzz_${name} ${inputs})
+  set_tests_properties(fuzz/${name} PROPERTIES LABELS "sanitized;quick")
+endforeach()
