@@ -23,7 +23,8 @@ import json, resource, subprocess, sys, time
 start = time.monotonic()
 run = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=60)
 mib = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-print(json.dumps([run.returncode, run.stderr.decode(errors="replace"), time.monotonic() - start, mib]))
+seconds = time.monotonic() - start
+print(json.dumps([run.returncode, run.stderr.decode(errors="replace"), seconds, mib]))
 """
 
 
@@ -90,8 +91,9 @@ CLAIMS = [
     Claim("an endless source", "limit of 128 MiB", file="/dev/zero"),
     Claim("10⁵ nested scopes", "nested more than 256", kernel("{" * 10**5 + "}" * 10**5)),
     Claim("10⁵ nested brackets", "nested", kernel("mov.u32 %r, " + "(" * 10**5 + "1;")),
+    Claim("10⁵ nested choices", "nested", kernel("mov.u32 %r, " + "1?1:" * 10**5 + "1;")),
     Claim("10⁵ signs", "nested", kernel("mov.u32 %r, " + "-~" * 10**5 + "1;")),
-    Claim("2³¹ − 1 registers", "", kernel(".reg .b32 %x<2147483647>; mov.u32 %x2147483646, 1;")),
+    Claim("2 billion registers", "", kernel(".reg .b32 %x<2147483647>; mov.u32 %x2147483646, 1;")),
     Claim("2³² registers", "up to 2147483647", kernel(".reg .b32 %x<4294967296>;")),
     Claim("an array of 2⁶⁰", "too large", kernel("", ".global .b8 x[1073741824][1073741824];")),
     Claim("a global of 8 TiB", "allocate", kernel("", ".global .b64 x[1099511627776];")),

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <cstdio>
+#include <optional>
 #include <random>
 #include <set>
 #include <system_error>
@@ -21,9 +23,31 @@ namespace fs = std::filesystem;
        {.location = Location(path)});
 }
 
+/// Such a name leads to a file that the shell has opened, perhaps to append to it.
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (!path.starts_with(folder)) continue;
+    int number = 0;
+    const char* end = path.data() + path.size();
+    const auto [stop, error] = std::from_chars(path.data() + folder.size(), end, number);
+    if (error == std::errc() && stop == end) return number;
+  }
+  return std::nullopt;
+}
+
 bool is_stream(const std::string& path) {
   std::error_code missing;
-  return fs::is_other(path, missing);
+  return descriptor_named(path) || fs::is_other(path, missing);
+}
+
+std::FILE* open_stream(const std::string& path) {
+  const std::optional<int> descriptor = descriptor_named(path);
+  if (!descriptor) return std::fopen(path.c_str(), "wb");
+  std::fflush(stdout);
+  const int copy = dup(*descriptor);
+  return copy < 0 ? nullptr : fdopen(copy, "wb");
 }
 
 /// Where `path` leads, so that a symbolic link is written through and not replaced.
@@ -33,7 +57,9 @@ fs::path place_of(const std::string& path) {
   fs::path place = fs::weakly_canonical(fs::absolute(path), error);
   std::error_code missing;
   // Only a link to a file that does not exist yet is left by the step above.
-  while (!error && fs::is_symlink(place, missing)) {
+  constexpr int most_links = 40;
+  for (int links = 0; !error && fs::is_symlink(place, missing); ++links) {
+    if (links == most_links) fail_to_write(path, ELOOP);
     place = fs::weakly_canonical(place.parent_path() / fs::read_symlink(place), error);
   }
   if (error) fail_to_write(path, error.value());
@@ -75,7 +101,7 @@ OutputFiles::~OutputFiles() {
 
 void OutputFiles::write(const std::string& path, std::initializer_list<std::string_view> parts) {
   if (is_stream(path)) {
-    std::FILE* stream = std::fopen(path.c_str(), "wb");
+    std::FILE* stream = open_stream(path);
     if (stream == nullptr) fail_to_write(path, errno);
     write_and_close(stream, parts, path);
     return;

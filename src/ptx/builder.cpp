@@ -126,7 +126,7 @@ Register KernelBuilder::make_register(Type type) {
   return {static_cast<std::uint32_t>(family - families.begin()), (*family->count)++};
 }
 
-Symbol KernelBuilder::array(const ArrayOptions& options, CallSite site) {
+Symbol KernelBuilder::array(const ArrayDeclaration& options, CallSite site) {
   if (options.space != Space::shared && options.space != Space::local) {
     refuse("a kernel's array must be in shared or local memory", site);
   }

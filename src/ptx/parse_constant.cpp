@@ -79,11 +79,14 @@ class ConstantParser {
   Number unary(int depth) {
     constexpr int deepest = 64;
     const Token first = lexer_.peek();
+    if (depth > deepest) {
+      lexer_.fail_at(first.position,
+                     "this expression is nested more than " + std::to_string(deepest) + " deep");
+    }
     if (first.kind == Token::Kind::number) {
       const Immediate value = lexer_.expect_number();
       return {value, first.text.ends_with('U') || value.bits > INT64_MAX};
     }
-    if (depth > deepest) lexer_.fail_at(first.position, "this expression is nested too deep");
     if (lexer_.accept("WARP_SZ")) return {32};
     if (!at_constant(lexer_)) lexer_.fail_expecting("a number");
     lexer_.take();

@@ -157,7 +157,10 @@ Variable parse_declarator(Lexer& lexer, Variable variable, Allowance* allowance 
     const std::uint64_t extent = open ? 0 : lexer.expect_count("an array's size", most_elements);
     if (!open && extent == 0) lexer.fail_at(name.position, quoted(name.text) + " has size 0");
     if (extent > most_elements / count || extents.size() == most_dimensions) {
-      lexer.fail_at(name.position, quoted(name.text) + " is too large");
+      lexer.fail_at(
+          name.position,
+          fmt::format("{} is too large: an array has at most {} elements, in {} dimensions",
+                      quoted(name.text), most_elements, most_dimensions));
     }
     count *= std::max<std::uint64_t>(extent, 1);
     extents.push_back(extent);

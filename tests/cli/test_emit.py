@@ -2,6 +2,7 @@
 
 import re
 import struct
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -54,3 +55,16 @@ def test_the_text_runs_with_the_launch_that_it_names() -> None:
 )
 def test_a_mistake_is_named_and_nothing_is_written(words: str, part: str) -> None:
     assert part in refused("emit", *words.split(), "-o", "k.ptx")
+
+
+def test_an_output_link_that_leads_to_itself_is_refused() -> None:
+    Path("loop").symlink_to("missing/../loop")
+    assert "symbolic links" in refused("emit", "relu", "-o", "loop")
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1"])
+def test_output_to_a_descriptor_keeps_what_its_file_holds(name: str) -> None:
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        subprocess.run(["heddle", "emit", "relu", "-o", name], stdout=log, check=True)
+    assert Path("log").read_text() == "earlier\n" + heddle("emit", "relu").stdout

@@ -54,10 +54,12 @@ def test_a_command_that_is_killed_while_it_saves_leaves_the_old_file() -> None:
     os.mkfifo("second.npy")
     Path("two.cu").write_text("__global__ void two(int* a, int* b) { *a = *b = 1; }")
     outputs = ["out:first.npy:i32:1", "out:second.npy:i32:1000000"]
-    with subprocess.Popen(["heddle", "run", "two.cu", "--device", "cpu", *outputs]) as process:
-        with Path("second.npy").open("rb") as pipe:  # opens once the first is written
-            assert pipe.read(6) == b"\x93NUMPY"
-            process.kill()
+    with (
+        subprocess.Popen(["heddle", "run", "two.cu", "--device", "cpu", *outputs]) as process,
+        Path("second.npy").open("rb") as pipe,  # opens once the first is written
+    ):
+        assert pipe.read(6) == b"\x93NUMPY"
+        process.kill()
     assert Path("first.npy").read_text() == "old"
 
 

@@ -235,7 +235,7 @@ TEST(Parse, ErrorsGiveFileLineColumnAndCause) {
       {".local .align 3 .b8 odd;", "7:15", "power of two"},
       {"mov.u32 %r0, 1 / (2 - 2);", "7:16", "division by 0"},
       {"mov.f32 %f, 1.0 << 2;", "7:17", "'<<' cannot take"},
-      {"mov.u32 %r0, " + std::string(100, '('), "7:79", "nested too deep"},
+      {"mov.u32 %r0, " + std::string(100, '('), "7:79", "nested more than 64 deep"},
       {"ld.global.L2::cache_hint.u32 %r0, [%d];", "7:1", "takes 3 operands, but has 2"},
       {"add.u32 %r0, %r1.b0, 1;", "7:1", "the selector '.b0'"},
       {"vadd2.u32.u32.u32 %r0, %r1.h4, %r1, %r1;", "7:1", "the selector '.h4'"},

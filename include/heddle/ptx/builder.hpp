@@ -18,7 +18,7 @@ struct ModuleOptions {
 };
 
 /// An array to declare. Its name is a hint: it is made a valid and unique PTX name.
-struct ArrayOptions {
+struct ArrayDeclaration {
   std::string_view name;
   Space space = Space::shared;  ///< shared or local
   Type type = Type::b8;
@@ -50,7 +50,7 @@ class KernelBuilder {
 
   /// A new register.
   Register make_register(Type type);
-  Symbol array(const ArrayOptions& options, CallSite site = CallSite::here());
+  Symbol array(const ArrayDeclaration& options, CallSite site = CallSite::here());
   /// The shared memory whose size the launch gives, at the largest alignment asked for.
   Symbol dynamic_shared(std::uint32_t alignment = 16);
   /// Declares a variable of the module, in global or constant memory, unless it has the same one.

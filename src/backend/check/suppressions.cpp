@@ -66,7 +66,8 @@ Suppressions Suppressions::from_environment() {
   const std::optional<std::string> text = read_text(path);
   if (!text) {
     fail(ErrorCode::invalid_file, "this file of suppressions cannot be read",
-         {.location = Location(path), .remedy = "Mend or unset HEDDLE_CHECK_SUPPRESSIONS."});
+         {.location = Location(path),
+          .remedy = "Name another, or none, in --suppressions or HEDDLE_CHECK_SUPPRESSIONS."});
   }
   std::istringstream file(*text);
   std::string line;

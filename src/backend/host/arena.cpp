@@ -46,8 +46,8 @@ std::pair<AddressRange, AddressRange> Arena::take(std::uint64_t bytes) {
   constexpr std::uint64_t most_guards = 16384;
   const std::scoped_lock lock(mutex_);
   if (bytes > total_memory_ - std::min(live_bytes_, total_memory_)) {
-    fail_to_allocate(bytes,
-                     fmt::format("it has {}, and buffers hold {}", total_memory_, live_bytes_));
+    fail_to_allocate(bytes, fmt::format("it has {} bytes, of which buffers hold {}", total_memory_,
+                                        live_bytes_));
   }
   const std::uint64_t size = round_up(bytes, page_size());
   const std::uint64_t wanted_guard =

@@ -21,8 +21,13 @@ std::string missed_name(const Step& step) {
 
 class Meeting {
  public:
-  Meeting(const Step& step, std::string_view on, bool may_part, KernelWriter& out)
-      : step_(step), form_(step.form), on_(on), may_part_(may_part), out_(out) {}
+  Meeting(const Step& step, std::string_view on, Parting parting, KernelWriter& out)
+      : step_(step),
+        form_(step.form),
+        on_(on),
+        parting_(parting),
+        may_part_(parting.any()),
+        out_(out) {}
 
   void emit() {
     if (step_.action == host::Action::barrier && step_.results.empty()) return emit_barrier();
@@ -51,7 +56,12 @@ class Meeting {
 
   /// Without a branch, which PoCL 3.1 miscompiles here.
   void note_if_missed(const std::string& was_wanted) const {
-    out_.line(fmt::format("{} |= !({}) & {};", missed_name(step_), on_, was_wanted));
+    const std::string missed = fmt::format("(!({}) & {})", on_, was_wanted);
+    if (parting_.meets) out_.line(fmt::format("{} |= {};", missed_name(step_), missed));
+    if (parting_.accesses) {
+      out_.line(fmt::format("unordered_since = max(unordered_since, {} * {}U);", missed,
+                            &step_ - out_.code().steps.data() + 1));
+    }
   }
 
   void emit_barrier() const {
@@ -189,6 +199,7 @@ class Meeting {
   const Step& step_;
   const ptx::Form& form_;
   std::string_view on_;
+  Parting parting_;
   bool may_part_;
   KernelWriter& out_;
   std::string_view flag_;
@@ -196,8 +207,8 @@ class Meeting {
 
 }  // namespace
 
-void emit_meeting(const Step& step, std::string_view on, bool may_part, KernelWriter& out) {
-  Meeting(step, on, may_part, out).emit();
+void emit_meeting(const Step& step, std::string_view on, Parting parting, KernelWriter& out) {
+  Meeting(step, on, parting, out).emit();
   const std::string missed = missed_name(step);
   if (!out.has_declared(missed) || step.form.opcode() == Opcode::activemask) return;
   out.open(fmt::format("if ({}{}{})", on, on.empty() ? "" : " && ", missed));
@@ -205,9 +216,22 @@ void emit_meeting(const Step& step, std::string_view on, bool may_part, KernelWr
   out.close();
 }
 
-void expect_parting(const Step& step, KernelWriter& out) {
+void expect_parting(const Step& step, Parting parting, KernelWriter& out) {
   const std::string missed = missed_name(step);
-  out.declare(missed, fmt::format("uint {} = 0;", missed));
+  if (parting.meets) out.declare(missed, fmt::format("uint {} = 0;", missed));
+  // Each is 0, or one more than the index of a meeting.
+  if (parting.accesses) out.declare("late_for", "uint unordered_since = 0, late_for = 0;");
+}
+
+void note_access(KernelWriter& out) {
+  if (out.has_declared("late_for")) out.line("late_for = unordered_since;");
+}
+
+void report_late_accesses(KernelWriter& out) {
+  if (!out.has_declared("late_for")) return;
+  out.open("if (late_for != 0)");
+  out.report("late_for - 1", Fault::late_thread);
+  out.close();
 }
 
 }  // namespace heddle::opencl

@@ -32,7 +32,7 @@ std::string special_expression(const host::Step& step, KernelWriter& out) {
   if (special <= ctaid_z) return fmt::format("get_group_id({})", axis);
   if (special <= nctaid_z) return fmt::format("get_num_groups({})", axis);
   if (special == dynamic_smem_size) return out.argument(Kind::dynamic_shared_bytes);
-  const std::string lane = fmt::format("({} & 31)", out.thread());
+  std::string lane = fmt::format("({} & 31)", out.thread());
   switch (special) {
     case laneid: return lane;
     case warpid: return out.thread() + " / 32";

@@ -100,10 +100,12 @@ std::string goes_round(const Flow& flow, NodeId latch, KernelWriter& out) {
   return is_by_warp ? any_in_sub_group(own, out) : any_in_block(own, local_memory, out);
 }
 
-bool may_part(const Flow& flow, const Statement& statement) {
+Parting parting_at(const Flow& flow, const Statement& statement) {
   const Node& node = flow.nodes[statement.node];
+  if (!node.is_divergent) return {};
   const Meetings later = statement.later_meetings;
-  return node.is_divergent && (node.meetings.block ? later.block : later.warp);
+  return {.meets = node.meetings.block ? later.block : later.warp,
+          .accesses = node.meetings.order && later.access};
 }
 
 void emit(const Flow& flow, const Statement& statement, KernelWriter& out) {
@@ -112,12 +114,13 @@ void emit(const Flow& flow, const Statement& statement, KernelWriter& out) {
   const std::vector<Step>& all = out.code().steps;
   switch (statement.kind) {
     case steps:
+      if (node.meetings.access) note_access(out);
       for (std::uint32_t i = node.first_step; i < node.end_step; ++i) emit_step(all[i], out);
       return;
-    case meet: return emit_meeting(all[node.first_step], {}, false, out);
+    case meet: return emit_meeting(all[node.first_step], {}, {}, out);
     case meet_if_next:
       return emit_meeting(all[node.first_step], is_next(statement.node, statement.node, out),
-                          may_part(flow, statement), out);
+                          parting_at(flow, statement), out);
     case if_true:
     case if_false:
       return out.open(fmt::format("if ({}{})", statement.kind == if_true ? "" : "!",
@@ -140,10 +143,11 @@ void emit(const Flow& flow, const Statement& statement, KernelWriter& out) {
 
 void emit_statements(const Flow& flow, std::span<const Statement> statements, KernelWriter& out) {
   for (const Statement& statement : statements) {
-    if (may_part(flow, statement))
-      expect_parting(out.code().steps[flow.nodes[statement.node].first_step], out);
+    if (const Parting parting = parting_at(flow, statement); parting.any())
+      expect_parting(out.code().steps[flow.nodes[statement.node].first_step], parting, out);
   }
   for (const Statement& statement : statements) emit(flow, statement, out);
+  report_late_accesses(out);
 }
 
 }  // namespace heddle::opencl

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "backend/host/basic_blocks.hpp"
 #include "backend/host/order_nodes.hpp"
@@ -16,6 +17,21 @@ using host::Action;
 
 constexpr NodeId entry = 0;
 constexpr NodeId exit = 1;
+
+bool may_be_shared(const host::Step& step) {
+  const bool is_access = step.action == Action::load || step.action == Action::store ||
+                         step.action == Action::atomic || step.action == Action::async;
+  return is_access && step.window.value_or(host::Window::shared) == host::Window::shared;
+}
+
+Meetings meetings_of(std::span<const host::Step> steps) {
+  const host::Step& first = steps.front();
+  const bool is_barrier = first.action == Action::barrier;
+  return {.block = is_barrier,
+          .warp = first.action == Action::warp,
+          .order = is_barrier || first.form.opcode() == ptx::Opcode::bar,
+          .access = std::ranges::any_of(steps, may_be_shared)};
+}
 
 /// The blocks that can be reached, in any order after `entry` and `exit`.
 std::vector<Node> gather_nodes(const host::Code& code) {
@@ -33,12 +49,13 @@ std::vector<Node> gather_nodes(const host::Code& code) {
     if (node_of[block] == entry) {
       node_of[block] = static_cast<NodeId>(nodes.size());
       const host::BasicBlock& own = blocks[block];
-      const Action first = code.steps[own.first_step].action;
-      nodes.push_back({.first_step = own.first_step,
-                       .end_step = own.end_step,
-                       .successors = own.successors,
-                       .live_in = own.live_in,
-                       .meetings = {first == Action::barrier, first == Action::warp}});
+      nodes.push_back(
+          {.first_step = own.first_step,
+           .end_step = own.end_step,
+           .successors = own.successors,
+           .live_in = own.live_in,
+           .meetings = meetings_of(
+               std::span(code.steps).subspan(own.first_step, own.end_step - own.first_step))});
     }
     return node_of[block];
   };
@@ -78,6 +95,18 @@ void spread_meetings(Flow& flow) {
 }
 
 }  // namespace
+
+std::set<NodeId> reachable_from(NodeId first, const Flow& flow) {
+  std::set<NodeId> reached = {first};
+  for (std::vector<NodeId> work = {first}; !work.empty();) {
+    const Node& node = flow.nodes[work.back()];
+    work.pop_back();
+    for (const NodeId next : node.successors) {
+      if (reached.insert(next).second) work.push_back(next);
+    }
+  }
+  return reached;
+}
 
 Flow find_flow(const host::Code& code) {
   std::vector<Node> nodes = gather_nodes(code);

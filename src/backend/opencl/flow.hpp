@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "backend/host/code.hpp"
@@ -10,13 +11,17 @@ namespace heddle::opencl {
 
 using NodeId = std::uint32_t;
 
-/// The kinds of step at which threads wait for one another.
+/// The kinds of step at which threads wait for one another, and what that can matter for.
 struct Meetings {
   bool block = false;
   bool warp = false;
+  bool order = false;   ///< one of those that also orders memory
+  bool access = false;  ///< no meeting, but a use of memory that other threads can reach
 
   [[nodiscard]] bool any() const { return block || warp; }
-  void add(Meetings more) { *this = {block || more.block, warp || more.warp}; }
+  void add(Meetings more) {
+    *this = {block || more.block, warp || more.warp, order || more.order, access || more.access};
+  }
   bool operator==(const Meetings&) const = default;
 };
 
@@ -53,6 +58,8 @@ struct Flow {
 
 /// Throws where loops nest too deeply.
 [[nodiscard]] Flow find_flow(const host::Code& code);
+
+[[nodiscard]] std::set<NodeId> reachable_from(NodeId first, const Flow& flow);
 
 /// Sets `Node::is_divergent`.
 void find_divergence(const host::Code& code, Flow& flow);

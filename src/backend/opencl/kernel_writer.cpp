@@ -181,14 +181,22 @@ std::string KernelWriter::shared_bytes() {
                      argument(Kind::dynamic_shared_bytes));
 }
 
-std::string KernelWriter::reporter(const host::Step& step) {
+std::string KernelWriter::reporter(std::string_view step) {
   prelude_.define(report_source());
   const std::string buffer = argument(Kind::report);
-  return fmt::format("{}, {}, {}", buffer, argument(Kind::launch), &step - code().steps.data());
+  return fmt::format("{}, {}, {}", buffer, argument(Kind::launch), step);
+}
+
+std::string KernelWriter::reporter(const host::Step& step) {
+  return reporter(std::to_string(&step - code().steps.data()));
+}
+
+void KernelWriter::report(std::string_view step, Fault fault) {
+  line(fmt::format("report_fault({}, {}, {});", reporter(step), static_cast<int>(fault), thread()));
 }
 
 void KernelWriter::report(const host::Step& step, Fault fault) {
-  line(fmt::format("report_fault({}, {}, {});", reporter(step), static_cast<int>(fault), thread()));
+  report(std::to_string(&step - code().steps.data()), fault);
 }
 
 std::string KernelWriter::memory_type(int bits, std::size_t count) {

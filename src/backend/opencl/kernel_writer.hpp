@@ -66,6 +66,8 @@ class KernelWriter {
   [[nodiscard]] std::string thread_count();
   [[nodiscard]] std::string shared_bytes();
   void report(const host::Step& step, Fault fault);
+  /// `step` is an expression for its index.
+  void report(std::string_view step, Fault fault);
   /// The arguments with which each call for the report begins.
   [[nodiscard]] std::string reporter(const host::Step& step);
   /// A type that may be in memory under any other. `count` is a vector's length, or 1.
@@ -76,6 +78,7 @@ class KernelWriter {
   [[nodiscard]] std::string finish(std::span<const host::Register> unwritten) const;
 
  private:
+  std::string reporter(std::string_view step);
   std::string add_argument(Argument argument, std::string_view type, std::string name);
 
   Prelude prelude_;

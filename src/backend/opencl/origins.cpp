@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "backend/host/async_copy.hpp"
@@ -27,7 +28,8 @@ bool include(Origin& all, const Origin& more) {
     all.roots = std::move(both);
   }
   const bool was_foreign = std::exchange(all.is_foreign, all.is_foreign || more.is_foreign);
-  return !has_roots || was_foreign != all.is_foreign;
+  const bool was_doubtful = std::exchange(all.is_doubtful, all.is_doubtful || more.is_doubtful);
+  return !has_roots || was_foreign != all.is_foreign || was_doubtful != all.is_doubtful;
 }
 
 Origin either(Origin one, const Origin& other) {
@@ -89,6 +91,14 @@ class Tracing {
     return either(one, other);
   }
 
+  [[nodiscard]] Origin pointers_among(std::span<const Source> sources) const {
+    Origin all;
+    for (const Source source : sources) {
+      if (const Origin own = found_.of(source); has_pointer_root(own)) include(all, own);
+    }
+    return all;
+  }
+
   [[nodiscard]] Origin computed(const Step& step) const {
     if (kind_of(step.form.type()) == ptx::TypeKind::floating && step.form.opcode() != Opcode::mov &&
         step.form.opcode() != Opcode::selp)
@@ -101,7 +111,7 @@ class Tracing {
       case Opcode::min:
       case Opcode::max: return either(in(0), in(1));
       case Opcode::add: return sum(in(0), in(1));
-      case Opcode::mad: return in(2);
+      case Opcode::mad: return sum(in(2), pointers_among(std::span(step.sources).first(2)));
       case Opcode::sub: {
         Origin taken = in(1);
         taken.is_pointer = false;
@@ -119,14 +129,9 @@ class Tracing {
         joined.is_pointer = false;
         return joined;
       }
-      default: break;
+      case Opcode::cvt: return either(in(0), {});
+      default: return pointers_among(step.sources);
     }
-    Origin all;
-    for (const Source source : step.sources) {
-      const Origin own = found_.of(source);
-      if (has_pointer_root(own) || step.form.opcode() == Opcode::cvt) include(all, own);
-    }
-    return all;
   }
 
   /// The cells of `stored_` that an access may reach.
@@ -167,8 +172,13 @@ class Tracing {
           has_changed |= include(found_.registers[step.results[i]], result_of(step, i));
         if (step.action != Action::store) continue;
         for (const std::uint32_t window : windows_of(step)) {
-          for (std::size_t i = 1; i < step.sources.size(); ++i)
-            has_changed |= include(stored_[window], {.roots = found_.of(step.sources[i]).roots});
+          for (std::size_t i = 1; i < step.sources.size(); ++i) {
+            // Most such values are data, which should not make every pointer beside them foreign.
+            const Origin value = found_.of(step.sources[i]);
+            has_changed |= include(
+                stored_[window],
+                {.roots = value.roots, .is_doubtful = value.is_foreign || value.is_doubtful});
+          }
         }
       }
     }
@@ -178,7 +188,7 @@ class Tracing {
   void find_pointer_parameters() {
     const auto note = [&](Source address) {
       const Origin origin = found_.of(address);
-      if (origin.roots.size() == 1 && !origin.is_foreign)
+      if (origin.roots.size() == 1 && !origin.is_foreign && !origin.is_doubtful)
         found_.roots[origin.roots[0]].is_pointer = true;
     };
     for (const host::Register reg : code_.known_pointers) note(Source::of(reg));

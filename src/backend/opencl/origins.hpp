@@ -24,6 +24,7 @@ struct Origin {
   std::vector<std::uint32_t> roots;  ///< in rising order
   bool is_pointer = false;           ///< surely derived from one of them
   bool is_foreign = false;           ///< it may be a pointer that was read from memory
+  bool is_doubtful = false;  ///< it was read from a window that some foreign value was stored in
 
   bool operator==(const Origin&) const = default;
 };

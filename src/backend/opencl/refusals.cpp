@@ -72,6 +72,15 @@ void refuse_call(const Step& step, const Prelude& prelude, Frame frame) {
     prelude.refuse(step, "is of 'printf', whose result it cannot give");
 }
 
+/// Of an atomic, such as `atomicAdd(p, 0)`.
+bool only_reads(const Step& step) {
+  using enum Modifier;
+  const host::Source operand = step.sources[1];
+  if (operand.is_register) return false;
+  if (step.form.has(and_)) return operand.value == host::low_bits(bits_of(step.form.type()));
+  return operand.value == 0 && (step.form.has(add) || step.form.has(or_) || step.form.has(xor_));
+}
+
 /// The poll of a loop in which nothing changes from one turn to the next but what it polls.
 const Step* find_wait(const Flow& flow, const Loop& loop, const host::Code& code) {
   const Step* poll = nullptr;
@@ -82,9 +91,10 @@ const Step* find_wait(const Flow& flow, const Loop& loop, const host::Code& code
       const auto is_fresh = [&](host::Source source) {
         return source.is_register && written.contains(source.reg());
       };
-      const bool is_lock = step.action == Action::atomic &&
-                           std::ranges::none_of(std::span(step.sources).subspan(1), is_fresh) &&
-                           (step.form.has(Modifier::cas) || step.form.has(Modifier::exch));
+      const bool is_lock =
+          step.action == Action::atomic &&
+          std::ranges::none_of(std::span(step.sources).subspan(1), is_fresh) &&
+          (step.form.has(Modifier::cas) || step.form.has(Modifier::exch) || only_reads(step));
       if (step.action == Action::store || step.action == Action::barrier ||
           (step.action == Action::atomic && !is_lock))
         return nullptr;

@@ -166,14 +166,16 @@ void ReportReader::throw_fault() {
     library_.assertion = {};
     host::call_library(host::LibraryCall::note_assertion, memory, library_, record.operands);
     ++step;  // to its trap
-  } else if (fault == Fault::parted_threads) {
-    fail(
-        ErrorCode::kernel_failed,
-        fmt::format("kernel '{}' has threads that meet at different barriers or warp instructions, "
-                    "which OpenCL cannot express, in block {}, thread {}",
-                    source_name(code.name), host::to_string(block_of(record)),
-                    host::to_string(host::coordinates_of(record.thread, block))),
-        {.location = code.location_of(*step), .remedy = "Run it on 'cuda' or 'cpu'."});
+  } else if (fault == Fault::parted_threads || fault == Fault::late_thread) {
+    fail(ErrorCode::kernel_failed,
+         fmt::format(
+             "kernel '{}' has threads that {}, which OpenCL cannot express, in block {}, thread {}",
+             source_name(code.name),
+             fault == Fault::late_thread ? "go on working while a barrier waits for their exit"
+                                         : "meet at different barriers or warp instructions",
+             host::to_string(block_of(record)),
+             host::to_string(host::coordinates_of(record.thread, block))),
+         {.location = code.location_of(*step), .remedy = "Run it on 'cuda' or 'cpu'."});
   }
   if (!library_.assertion.thread) {
     library_.assertion.location = code.location_of(*step);

@@ -69,13 +69,15 @@ bool has_too_many_copies(const std::vector<Statement>& statements) {
 
 class Structuring {
  public:
-  Structuring(const Flow& flow, Nesting nesting)
+  Structuring(const Flow& flow, const Tails& tails, Nesting nesting, NodeId entry = 0)
       : flow_(flow),
+        tails_(tails),
+        entry_(entry),
         nesting_(nesting),
         edges_to_node_(flow.nodes.size()),
         edges_to_loop_(flow.loops.size()),
         is_tested_(flow.nodes.size()) {
-    for (NodeId id = 0; id < flow.nodes.size(); ++id) {
+    for (const NodeId id : reachable_from(entry, flow)) {
       for (const NodeId to : flow.nodes[id].successors) {
         ++edges_to_node_[to];
         for (auto loop = flow.nodes[to].loop; loop && !flow.loops[*loop].contains(id);
@@ -86,7 +88,8 @@ class Structuring {
   }
 
   std::vector<Statement> run() {
-    Region kernel{.bound = {{0, 0}}};
+    Region kernel{.bound = {{entry_, 0}}};
+    add(set_next, entry_);
     fill(kernel);
     return without_needless();
   }
@@ -193,6 +196,9 @@ class Structuring {
     add(steps, id);
     if (node.successors.size() == 1) return go(region, node.successors[0]);
 
+    if (const auto tail = tails_.find(id); tail != tails_.end())
+      return write_tail(region, id, tail->second);
+
     for (const bool side : {true, false}) {
       if (!is_jump(region, node.successors[side ? 0 : 1])) continue;
       add(side ? if_true : if_false, id);
@@ -207,6 +213,15 @@ class Structuring {
     write_side(region, node.successors[first_side ? 0 : 1]);
     add(otherwise);
     write_side(region, node.successors[first_side ? 1 : 0]);
+    add(close);
+  }
+
+  void write_tail(Region& region, NodeId branch, Tail tail) {
+    add(tail.side ? if_true : if_false, branch);
+    tails_before_[statements_.size()] = Structuring(flow_, tails_, nesting_, tail.entry).run();
+    go(region, flow_.exit());
+    add(otherwise);
+    write_side(region, flow_.nodes[branch].successors[tail.side ? 1 : 0]);
     add(close);
   }
 
@@ -262,7 +277,7 @@ class Structuring {
     ++body.bound[header];
     add(loop);
     fill(body);
-    if (entries.size() > 1) add(set_next, header);
+    if (entries.size() > 1 || !entries.contains(header)) add(set_next, header);
     add(close);
     go_on(region, exits);
   }
@@ -298,7 +313,10 @@ class Structuring {
   /// `next` is 0 unless a thread is bound for a node that some condition names.
   [[nodiscard]] std::vector<Statement> without_needless() const {
     std::vector<Statement> kept;
-    for (const Statement& statement : statements_) {
+    for (std::size_t i = 0; i < statements_.size(); ++i) {
+      if (const auto tail = tails_before_.find(i); tail != tails_before_.end())
+        kept.insert(kept.end(), tail->second.begin(), tail->second.end());
+      const Statement& statement = statements_[i];
       const bool is_about_next = statement.kind == set_next || statement.kind == clear_next;
       if (is_about_next && !is_tested_[statement.node]) continue;
       if (statement.kind == close && kept.back().kind == otherwise) kept.pop_back();
@@ -308,20 +326,23 @@ class Structuring {
   }
 
   const Flow& flow_;
+  const Tails& tails_;
+  NodeId entry_;
   Nesting nesting_;
   std::vector<std::uint32_t> edges_to_node_;
   std::vector<std::uint32_t> edges_to_loop_;
   std::vector<bool> is_tested_;
   bool has_met_ = false;  // the meeting of the node about to be written stands before its block
   std::vector<Statement> statements_;
+  std::map<std::size_t, std::vector<Statement>> tails_before_;  // by the index of a statement
 };
 
 }  // namespace
 
-std::vector<Statement> find_structure(const Flow& flow) {
-  std::vector<Statement> nested = Structuring(flow, Nesting::where_uniform).run();
+std::vector<Statement> find_structure(const Flow& flow, const Tails& tails) {
+  std::vector<Statement> nested = Structuring(flow, tails, Nesting::where_uniform).run();
   if (!has_too_many_copies(nested)) return nested;
-  return Structuring(flow, Nesting::nowhere).run();
+  return Structuring(flow, tails, Nesting::nowhere).run();
 }
 
 }  // namespace heddle::opencl

@@ -1,7 +1,7 @@
 #pragma once
 
-// Turns a flow graph into `if` and `for`, with no `goto` and no copies. Where nesting cannot say
-// which node a thread is bound for, a variable `next` does.
+// Turns a flow graph into `if` and `for`, with no `goto`, and no copies but of tails. Where nesting
+// cannot say which node a thread is bound for, a variable `next` does.
 //
 // OpenCL wants every thread of a work-group at each barrier. So a meeting in divergent code stands
 // outside any condition, and threads that are bound for elsewhere, or have exited, pass it *off*.
@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "backend/opencl/flow.hpp"
+#include "backend/opencl/tails.hpp"
 
 namespace heddle::opencl {
 
@@ -37,6 +37,6 @@ struct Statement {
   Meetings later_meetings;
 };
 
-[[nodiscard]] std::vector<Statement> find_structure(const Flow& flow);
+[[nodiscard]] std::vector<Statement> find_structure(const Flow& flow, const Tails& tails);
 
 }  // namespace heddle::opencl

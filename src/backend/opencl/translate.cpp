@@ -31,10 +31,11 @@ Translation translate(const host::LinkedModule& module, std::string_view kernel,
   Flow flow = find_flow(*code);
   refuse_waiting_loops(flow, judge);
   find_divergence(*code, flow);
+  const Tails tails = cut_tails(flow);
   const bool is_flat = abilities.sub_groups && flow.nodes[0].later_meetings.warp;
   KernelWriter out(*code, abilities, find_origins(*code, signature_of(*module.function(kernel))),
                    frame, is_flat);
-  emit_statements(flow, find_structure(flow), out);
+  emit_statements(flow, find_structure(flow, tails), out);
 
   const ExchangeRoom room = exchange_room(out);
   std::string source = out.finish(flow.nodes[0].live_in);

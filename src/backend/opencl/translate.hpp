@@ -43,6 +43,7 @@ enum class Fault : std::uint8_t {
   trap,             ///< the step is one
   unknown_address,  ///< it is in none of the buffers that it could have come from
   parted_threads,   ///< threads meet one another at different barriers, or warp instructions
+  late_thread,      ///< it uses memory after a barrier that should have waited for its exit
 };
 
 struct Translation {

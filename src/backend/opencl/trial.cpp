@@ -40,9 +40,10 @@ std::string chosen_installation() {
   setrlimit(RLIMIT_CORE, &no_core);
   std::atexit([] { std::_Exit(1); });
   pipe = fcntl(pipe, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  const int nowhere = open("/dev/null", O_WRONLY);
-  dup2(nowhere, STDOUT_FILENO);
-  dup2(nowhere, STDERR_FILENO);
+  if (const int nowhere = open("/dev/null", O_WRONLY); nowhere >= 0) {
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+  }
 
   Trial trial = Trial::found_none;
   try {

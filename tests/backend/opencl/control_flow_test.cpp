@@ -70,6 +70,40 @@ TEST_F(Translated, ThreadsThatExitEarlyDoNotHoldUpLaterBarriers) {
   EXPECT_EQ(run_on(device(), program, {.grid = {2}, .block = {64}}, Words(128, 7), 3), expected);
 }
 
+TEST_F(Translated, WhatAThreadStoresBeforeItExitsIsThereAfterTheBarrier) {
+  // A tree of sums, whose upper half leaves at each level. The last thread takes the same way out.
+  const auto with = [](const std::string& barrier) {
+    return kernel_with(R"(
+      .shared .u32 slots[32];
+      add.u32 %r1, %t, 1; mov.u32 %r2, slots; mad.lo.u32 %r2, %t, 4, %r2; mov.u32 %r3, 16;
+      top: setp.ge.u32 %p0, %t, %r3; @%p0 bra out;)" +
+                       barrier + R"(
+      mad.lo.u32 %r4, %r3, 4, %r2; ld.shared.u32 %r4, [%r4]; add.u32 %r1, %r1, %r4;
+      shr.u32 %r3, %r3, 1; setp.ne.u32 %p0, %r3, 0; @%p0 bra top;
+      out: st.shared.u32 [%r2], %r1;)" +
+                       store_r1);
+  };
+  Words expected(32);
+  for (std::uint32_t i = 0; i < 32; ++i) expected[i] = i + 1;
+  for (std::uint32_t half = 16; half > 0; half /= 2) {
+    for (std::uint32_t i = 0; i < half; ++i) expected[i] += expected[i + half];
+  }
+  for (const char* barrier : {"bar.sync 0;", "bar.warp.sync -1;"})
+    EXPECT_EQ(run_on(device(), with(barrier), {.block = {32}}, Words(32)), expected) << barrier;
+}
+
+TEST_F(Translated, AStoreThatABarrierCannotWaitForFailsTheLaunch) {
+  // The second warp skips the barrier, but meets at a shuffle that the first comes to after it.
+  const Program program = kernel_with(R"(
+    setp.ge.u32 %p0, %t, 32; mov.u32 %r1, 1; @%p0 bra join;
+    bar.sync 0; ld.global.u32 %r1, [%data + 128];
+    join: shfl.sync.bfly.b32 %r1, %r1, 1, 31, -1;)" +
+                                      store_r1);
+  EXPECT_THAT(
+      [&] { (void)run_on(device(), program, {.block = {64}}, Words(64)); },
+      testing::ThrowsMessage<KernelError>(AllOf(HasSubstr("k.ptx:11"), HasSubstr("their exit"))));
+}
+
 TEST_F(Translated, WarpsShuffleInLoopsOfDifferentLengths) {
   const Program program = kernel_with(R"(
     mov.u32 %r1, %t; shr.u32 %r2, %t, 5; add.u32 %r3, %t, 1;

@@ -49,6 +49,21 @@ TEST_F(Pointers, MayBeChosenBetweenBuffers) {
   EXPECT_EQ(follow("selp.b64 %p, %a, %b, %odd; add.u64 %p, %p, %at;"), (Words{22, 11, 24, 13}));
 }
 
+TEST_F(Pointers, MayBeReachedByAMultipleOfTheirDistance) {
+  EXPECT_EQ(follow("selp.b64 %n, 1, 0, %odd; sub.s64 %q, %b, %a; mad.lo.s64 %p, %q, %n, %a;"),
+            (Words{10, 22, 10, 22}));
+}
+
+TEST_F(Pointers, FromGlobalMemoryAreNotDisguisedBySharedMemory) {
+  EXPECT_THAT(
+      [&] {
+        (void)follow(R"(.shared .u64 kept; .reg .b64 %w; st.global.u64 [%a], %b;
+    ld.volatile.global.u64 %w, [%a]; st.shared.u64 [kept], %w; ld.volatile.shared.u64 %q, [kept];
+    add.u64 %p, %q, %n;)");
+      },
+      testing::Throws<KernelError>());
+}
+
 TEST_F(Pointers, AreToldFromNumbersOfTheSameType) {
   EXPECT_EQ(follow("add.u64 %p, %n, %a; add.u64 %p, %at, %p;"), (Words{12, 13, 14, 15}));
 }
@@ -126,6 +141,8 @@ TEST(Translation, RefusesByInstructionAndLine) {
       {"\nw: ld.volatile.global.u32 %r1, [%data]; setp.eq.u32 %p0, %r1, 0; @%p0 bra w;",
        "waits in a loop"},
       {"\nw: atom.global.cas.b32 %r1, [%data], 0, 1; setp.ne.u32 %p0, %r1, 0; @%p0 bra w;",
+       "waits in a loop"},
+      {"\nw: atom.global.add.u32 %r1, [%data], 0; setp.eq.u32 %p0, %r1, 0; @%p0 bra w;",
        "waits in a loop"},
       {"\nmov.u32 %r1, %clock;" + store, "reads %clock"},
       {"\nmov.u32 %r1, %envreg1;" + store, "synchronising the grid"},
