@@ -19,6 +19,10 @@ heddle_strict(heddle)
 find_path(HEDDLE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(heddle SYSTEM PRIVATE ${HEDDLE_XXHASH_INCLUDE_DIR})
 
+# That check reads before the start of a function, where compiled kernels have nothing.
+set_source_files_properties(backend/cpu/gang_block.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+
 set(HEDDLE_DEV_NVRTC "" CACHE STRING "A last folder in which to look for NVRTC")
 if(HEDDLE_DEV_NVRTC)
   set_source_files_properties(nvrtc/toolkit.cpp PROPERTIES COMPILE_DEFINITIONS

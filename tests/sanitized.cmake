@@ -1,5 +1,5 @@
 # What `./dev sanitize` builds and runs: the target LABEL_tests, and the tests that have the label.
-# Left out are those that load the library into another's program, build one, or measure memory.
+# Those are the programs of GoogleTest, and the fuzzers' inputs.
 
 set(quick base ptx runtime stress)
 set(others dsl nvrtc ops conformance backend/host backend/cpu backend/check backend/cuda
@@ -8,7 +8,8 @@ if(TARGET test_libcuda_api)
   list(APPEND others libcuda/api)
 endif()
 set_tests_properties(${quick} PROPERTIES LABELS "sanitized;quick")
-set_tests_properties(${others} cli PROPERTIES LABELS sanitized)
+set_tests_properties(${others} PROPERTIES LABELS sanitized)
+set(tests ${quick} ${others})
 
 foreach(folders quick others)
   list(TRANSFORM ${folders} REPLACE "/" "_")
@@ -17,4 +18,16 @@ endforeach()
 add_custom_target(quick_tests)
 add_dependencies(quick_tests ${quick} fuzz_ptx fuzz_npy)
 add_custom_target(sanitized_tests)
-add_dependencies(sanitized_tests quick_tests ${others} heddle_command fake_opencl)
+add_dependencies(sanitized_tests quick_tests ${others})
+
+# A sanitizer's own memory grows, and ThreadSanitizer allows no thread in the child of a fork.
+set(left_out Stress.MemoryIsFlat*)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  string(APPEND left_out ":Fork.*")
+endif()
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-${left_out}
+    # The search for deadlocks hangs on the many locks that PoCL holds.
+    TSAN_OPTIONS=detect_deadlocks=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/sanitizer_suppressions.txt
+    UBSAN_OPTIONS=print_stacktrace=1)
+endif()

@@ -38,9 +38,9 @@ class Instructions : public OnEveryDevice {
     if (on_opencl()) remove_refused(cases, features());
     for (const Inputs inputs : {Inputs::varying, Inputs::uniform, Inputs::constant}) {
       // The translation treats only constants apart.
-      if (on_opencl() && inputs != Inputs::varying &&
-          !(is_full_suite() && inputs == Inputs::constant && is_specialised(chapter)))
-        continue;
+      const bool is_apart =
+          is_full_suite() && inputs == Inputs::constant && is_specialised(chapter);
+      if (on_opencl() && inputs != Inputs::varying && !is_apart) continue;
       if (inputs == Inputs::constant && !is_full_suite() && !is_specialised(chapter)) continue;
       for (const Batch& batch : batches_of(cases, inputs))
         batch.cases().front().fails ? expect_failure(batch) : check(batch);
