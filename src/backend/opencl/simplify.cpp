@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <set>
+#include <utility>
 
+#include "backend/host/basic_blocks.hpp"
 #include "backend/opencl/addresses.hpp"
 #include "base/rounding.hpp"
 
@@ -120,6 +124,32 @@ void remove_dead_steps(Code& code) {
   }
   for (Step& step : kept) step.target = new_index[step.target];
   code.steps = std::move(kept);
+}
+
+void split_reused_registers(Code& code) {
+  const std::vector<host::BasicBlock> blocks = host::find_basic_blocks(code);
+  std::set<host::Register> split;
+  for (const host::BasicBlock& block : blocks) {
+    // Backwards, so that a value's uses come before its definition.
+    std::set<host::Register> kept;
+    for (const std::uint32_t next : block.successors)
+      kept.insert(blocks[next].live_in.begin(), blocks[next].live_in.end());
+    std::map<host::Register, std::vector<Source*>> uses;
+    for (std::uint32_t i = block.end_step; i-- > block.first_step;) {
+      for (host::Register& reg : code.steps[i].results) {
+        const std::vector<Source*> readers = std::exchange(uses[reg], {});
+        if (kept.erase(reg) != 0 || code.register_bits[reg] != 64) continue;
+        split.insert(reg);
+        reg = static_cast<host::Register>(code.register_bits.size());
+        code.register_bits.push_back(64);
+        for (Source* reader : readers) *reader = Source::of(reg);
+      }
+      for (Source& source : code.steps[i].sources) {
+        if (source.is_register) uses[source.reg()].push_back(&source);
+      }
+    }
+  }
+  std::erase_if(code.known_pointers, [&](host::Register reg) { return split.contains(reg); });
 }
 
 }  // namespace heddle::opencl

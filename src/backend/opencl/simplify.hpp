@@ -21,4 +21,7 @@ void fold_constants(host::Code& code, std::uint64_t constant_bytes);
 
 void remove_dead_steps(host::Code& code);
 
+/// Gives a register of its own to each 64-bit value that lives within one basic block.
+void split_reused_registers(host::Code& code);
+
 }  // namespace heddle::opencl

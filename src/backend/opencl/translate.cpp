@@ -9,6 +9,21 @@
 #include "base/rounding.hpp"
 
 namespace heddle::opencl {
+namespace {
+
+/// A register is traced as a whole, so one that also holds data can look like a stored pointer.
+Origins trace_addresses(host::Code& code, const ptx::Signature& signature) {
+  Origins origins = find_origins(code, signature);
+  const auto seems_stored = [&](const host::Step& step) {
+    const std::optional<host::Source> address = generic_address(step);
+    return address && origins.of(*address).is_foreign;
+  };
+  if (std::ranges::none_of(code.steps, seems_stored)) return origins;
+  split_reused_registers(code);
+  return find_origins(code, signature);
+}
+
+}  // namespace
 
 std::size_t Translation::local_bytes(std::size_t threads, std::size_t dynamic_bytes) const {
   const std::size_t bytes =
@@ -33,7 +48,7 @@ Translation translate(const host::LinkedModule& module, std::string_view kernel,
   find_divergence(*code, flow);
   const Tails tails = cut_tails(flow);
   const bool is_flat = abilities.sub_groups && flow.nodes[0].later_meetings.warp;
-  KernelWriter out(*code, abilities, find_origins(*code, signature_of(*module.function(kernel))),
+  KernelWriter out(*code, abilities, trace_addresses(*code, signature_of(*module.function(kernel))),
                    frame, is_flat);
   emit_statements(flow, find_structure(flow, tails), out);
 

@@ -24,7 +24,8 @@ TEST_F(FakeGpu, ListsGpusFirstAndOpensNoContext) {
                                   {16, 108},
                                   {75, 8},
                                   {76, 7}});
-  const std::vector<Device> devices = Device::list();
+  std::vector<Device> devices = Device::list();
+  std::erase_if(devices, [](const Device& each) { return each.info().id.starts_with("opencl"); });
   ASSERT_EQ(devices.size(), 4U);
   EXPECT_EQ(devices[0], Device::best());
   EXPECT_EQ(devices[0], Device::named("cuda"));

@@ -64,6 +64,12 @@ TEST_F(Pointers, FromGlobalMemoryAreNotDisguisedBySharedMemory) {
       testing::Throws<KernelError>());
 }
 
+TEST_F(Pointers, SurviveARegisterThatAlsoHoldsData) {
+  EXPECT_EQ(follow("ld.global.u64 %p, [%a]; cvt.u32.u64 %r, %p; st.global.u32 [%b], %r;"
+                   "add.u64 %p, %b, %at; bar.sync 0;"),
+            (Words{10, 23, 24, 25}));
+}
+
 TEST_F(Pointers, AreToldFromNumbersOfTheSameType) {
   EXPECT_EQ(follow("add.u64 %p, %n, %a; add.u64 %p, %at, %p;"), (Words{12, 13, 14, 15}));
 }
