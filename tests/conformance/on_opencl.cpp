@@ -26,7 +26,7 @@ const std::vector<Refusal> of_cases = {
     {"needs a stack", {"alloca"}},
     {"is recursive", {".func"}},
     {"orders memory between blocks", {"acquire", "release", "acq_rel", "membar", "fence"}},
-    {"stored in memory", {"[pointers]", "functions", "{lX, lY}, [lX]"}},
+    {"stored in memory", {"[pointers]", "functions"}},
     {"for part of a block", {"bar"}},
     {"does not number its launches", {"%gridid"}},
     {"has no clock", {"%clock", "%globaltimer"}},
@@ -39,7 +39,7 @@ const std::vector<Refusal> of_kernels = {
     {"orders memory between blocks",
      {"summarize", "_lock", "look_back_scan", "last_block_sums", "mix_over_the_grid",
       "subtract_sum"}},
-    {"synchronising the grid", {"tell_if_cooperative"}},
+    {"synchronising the grid", {"tell_if_cooperative", "keep_multiples_of_3"}},  // the last with -G
     {"waits in a loop", {"relay"}},
     {"needs tensor cores", {"f16_square"}},
     {"needs barriers in memory", {"with_a_pipeline"}},

@@ -75,6 +75,11 @@ Abilities abilities_of(const Properties& device) {
           .argument_bytes = device.number<Size>(cl::device_max_parameter_size)};
 }
 
+/// PoCL's hold only where the whole work-group takes one way, and all of them are full.
+bool has_sound_sub_groups(const std::string& platform_name) {
+  return platform_name != "Portable Computing Language";
+}
+
 Description describe(const Api& api, PlatformHandle platform, DeviceHandle handle) {
   const Properties device(api, handle);
   require_suitable(device);
@@ -82,15 +87,18 @@ Description describe(const Api& api, PlatformHandle platform, DeviceHandle handl
   const auto extent = [&](std::size_t axis) {
     return static_cast<std::uint32_t>(std::min<Size>(extents[axis], UINT32_MAX));
   };
+  const std::string platform_name = ask_text(api.clGetPlatformInfo, platform, cl::platform_name);
+  Abilities abilities = abilities_of(device);
+  abilities.sub_groups = abilities.sub_groups && has_sound_sub_groups(platform_name);
   return {.platform = platform,
           .device = handle,
           .kind = kind_of(device),
           .name = device.text(cl::device_name),
-          .platform_name = ask_text(api.clGetPlatformInfo, platform, cl::platform_name),
+          .platform_name = platform_name,
           .versions = fmt::format("{}\n{}\n{}",
                                   ask_text(api.clGetPlatformInfo, platform, cl::platform_version),
                                   device.text(cl::device_version), device.text(cl::driver_version)),
-          .abilities = abilities_of(device),
+          .abilities = abilities,
           .compute_units = static_cast<int>(device.number<Word>(cl::device_max_compute_units)),
           // A whole block may be launched as one row.
           .threads = std::min({device.number<Size>(cl::device_max_work_group_size), extents[0],
