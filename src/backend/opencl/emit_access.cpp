@@ -38,7 +38,7 @@ Pointer in_window(Window window, Source source, std::int64_t offset, KernelWrite
   } else if (const std::int32_t stride = out.stride(source); stride != 0) {
     index = fmt::format("((long)(int){} + {} * (long)get_local_id(0) + {})", out.base(source.reg()),
                         stride, shift);
-  } else if (out.code().register_bits[source.reg()] == 64) {
+  } else if (window == Window::local) {
     // Intel's vectoriser for processors miscompiles the signed form of this.
     index = fmt::format("(ulong)(uint)({} + {})", address.text, shift);
   } else {
