@@ -18,7 +18,8 @@ set_target_properties(heddle_shared PROPERTIES OUTPUT_NAME heddle EXPORT_NAME he
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 install(TARGETS heddle_shared EXPORT heddle)
-install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE
+  PATTERN cache_folder.hpp EXCLUDE PATTERN host_number.hpp EXCLUDE) # no public header needs them
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

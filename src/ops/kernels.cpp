@@ -10,6 +10,12 @@
 #include "heddle/dsl/control.hpp"
 #include "ops/recent.hpp"
 
+struct heddle::detail::OperandsAccess {
+  static ops::Operands declare(const ops::Launch& launch) {
+    return {launch.operands, launch.shape.block};
+  }
+};
+
 namespace heddle::ops {
 namespace {
 
@@ -79,9 +85,7 @@ class Key {
   std::string bytes_;
 };
 
-void trace_body(const Launch& launch) {
-  launch.kernel(Operands(launch.operands, launch.shape.block));
-}
+void trace_body(const Launch& launch) { launch.kernel(detail::OperandsAccess::declare(launch)); }
 
 std::string describe(const Launch& launch, const std::string& name) {
   const auto extents = [](Dim3 shape) {

@@ -12,6 +12,10 @@
 #include "base/fail.hpp"
 #include "ptx/text.hpp"
 
+struct heddle::detail::FormAccess {
+  static int row(const ptx::Form& form) { return form.row_; }
+};
+
 namespace heddle::ptx {
 namespace {
 
@@ -268,7 +272,9 @@ std::span<const Row> rows_of(Opcode opcode) {
   return {};
 }
 
-const Row& row_of(const Form& form) { return rows_of(form.opcode())[form.row()]; }
+const Row& row_of(const Form& form) {
+  return rows_of(form.opcode())[detail::FormAccess::row(form)];
+}
 
 std::vector<Opcode> all_opcodes() {
   std::vector<Opcode> opcodes(mnemonics.size());

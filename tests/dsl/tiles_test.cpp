@@ -13,7 +13,7 @@ class Ampere : public OnTarget<8> {
   template <class T>
   void expect_wmma_product(int extent, int depth, MatrixOrder a_order, MatrixOrder b_order) {
     const auto kernel = build([&](Ptr<const T> a, Ptr<const T> b, Ptr<SumOf<T>> c) {
-      wmma::Sums<T> sums;
+      wmma::Accumulator<T> sums;
       sums.load(c, extent, MatrixOrder::row_major);
       sums.add_product({a, a_order == MatrixOrder::row_major ? depth : extent, a_order},
                        {b, b_order == MatrixOrder::row_major ? extent : depth, b_order});
@@ -217,13 +217,13 @@ TEST(Tiles, MistakesAreRefusedAtTheirLine) {
     wgmma::add_product(sums, tile({64, 64}), Along::depth, tile(square), Along::depth);
   });
   expect_refused("no multiple of 16 bytes", [](Ptr<int> p) {
-    wmma::Left<Half>(pointer_cast<Half>(p), 20, MatrixOrder::row_major);
+    wmma::Fragment<Half, Side::left>(pointer_cast<Half>(p), 20, MatrixOrder::row_major);
   });
 }
 
 TEST(Tiles, AKernelGetsTheLowestTargetThatItNeeds) {
   EXPECT_EQ(target_of([](Ptr<int> p) {
-              wmma::Left<Half>(pointer_cast<Half>(p), 16, MatrixOrder::row_major);
+              wmma::Fragment<Half, Side::left>(pointer_cast<Half>(p), 16, MatrixOrder::row_major);
             }),
             70);
   EXPECT_EQ(target_of([](Ptr<int>) { (void)load_matrices<1>(shared_array<int>(4)); }), 75);

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "heddle/dsl/matrix.hpp"
+#include "heddle/dsl/fragment.hpp"
 
 namespace heddle {
 
@@ -35,31 +35,28 @@ void multiply_wmma(ptx::Type type, std::span<const Value> sums, const WmmaOperan
 /// elements from one row or column to the next, which make a multiple of 16 bytes.
 namespace wmma {
 
-template <detail::Multiplicand T, char Matrix>
-class Operand {
+template <detail::Multiplicand T, Side S>
+class Fragment {
  public:
-  Operand(const Ptr<const T>& first, detail::In<int> stride, MatrixOrder order)
-      : handle_(detail::load_wmma(detail::traced_type<T>(), Matrix, detail::Unwrap::handle(first),
-                                  stride, order)) {}
+  Fragment(const Ptr<const T>& first, detail::In<int> stride, MatrixOrder order)
+      : handle_(detail::load_wmma(detail::traced_type<T>(), S == Side::left ? 'a' : 'b',
+                                  detail::Unwrap::handle(first), stride, order)) {}
 
  private:
   friend detail::Unwrap;
   detail::WmmaOperand handle_;
 };
 
-template <class T>
-using Left = Operand<T, 'a'>;
-template <class T>
-using Right = Operand<T, 'b'>;
-
 /// Sums of products of `T`s, which start at zero.
 template <detail::Multiplicand T>
-class Sums {
+class Accumulator {
  public:
-  explicit Sums(CallSite site = CallSite::here()) : sums_(detail::make_wmma_sums(type, site)) {}
-  Sums(Sums&&) noexcept = default;
+  explicit Accumulator(CallSite site = CallSite::here())
+      : sums_(detail::make_wmma_sums(type, site)) {}
+  Accumulator(Accumulator&&) noexcept = default;
 
-  void add_product(const Left<T>& a, const Right<T>& b, CallSite site = CallSite::here()) {
+  void add_product(const Fragment<T, Side::left>& a, const Fragment<T, Side::right>& b,
+                   CallSite site = CallSite::here()) {
     detail::multiply_wmma(type, sums_, detail::Unwrap::handle(a), detail::Unwrap::handle(b), site);
   }
   void load(const Ptr<const detail::SumOf<T>>& first, detail::In<int> stride, MatrixOrder order) {

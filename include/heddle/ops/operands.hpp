@@ -16,6 +16,10 @@
 #include "heddle/argument.hpp"
 #include "heddle/ops/binding.hpp"
 
+namespace heddle::detail {
+struct OperandsAccess;
+}
+
 namespace heddle::ops {
 
 /// An integer of a plan. A *fixed* one becomes a constant of the kernel, and any other a parameter.
@@ -100,9 +104,6 @@ struct Operand {
 /// The operands, as the kernel sees them while it is traced.
 class Operands {
  public:
-  /// Declares a parameter for each array, and for each size and number that is not fixed.
-  Operands(std::span<const Operand> operands, Dim3 block);
-
   [[nodiscard]] Dim3 block() const { return block_; }
   [[nodiscard]] bool has(std::string_view name) const;
 
@@ -122,6 +123,11 @@ class Operands {
   [[nodiscard]] bool flag(std::string_view name) const { return constant(name) != 0; }
 
  private:
+  friend detail::OperandsAccess;
+
+  /// Declares a parameter for each array, and for each size and number that is not fixed.
+  Operands(std::span<const Operand> operands, Dim3 block);
+
   [[nodiscard]] std::size_t index_of(std::string_view name) const;
   [[nodiscard]] AnyVal any_number(std::string_view name) const;
 

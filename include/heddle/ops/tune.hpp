@@ -33,7 +33,7 @@ struct Candidate {
 struct TuningRecord {
   std::string device;
   std::string operation;
-  std::string type;
+  std::string type;         ///< `f32`. It is text, since a later release may have stored it.
   std::string shape_class;  ///< `m 513..1024, n 33..64`
   std::string variant;
   double milliseconds = 0;

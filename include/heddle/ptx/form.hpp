@@ -9,6 +9,10 @@
 #include "heddle/location.hpp"
 #include "heddle/ptx/types.hpp"
 
+namespace heddle::detail {
+struct FormAccess;
+}
+
 namespace heddle::ptx {
 
 enum class Opcode : std::uint8_t {
@@ -57,17 +61,17 @@ class Form {
   [[nodiscard]] Space space() const;
   /// 1, 2, 4 or 8.
   [[nodiscard]] int vector_size() const;
-  /// Which of the opcode's forms in the table this is.
-  [[nodiscard]] int row() const { return row_; }
   /// The spelling, with modifiers in the table's order.
   [[nodiscard]] std::string to_string() const;
 
   bool operator==(const Form&) const = default;
 
  private:
+  friend detail::FormAccess;
+
   std::array<std::uint64_t, 4> modifiers_{};
   Opcode opcode_{};
-  std::uint8_t row_ = 0;
+  std::uint8_t row_ = 0;  ///< which of the opcode's forms in the table this is
   std::array<Type, 4> types_{};
   MatrixShape shape_;
 };

@@ -55,7 +55,8 @@ void wmma_gemm(const Operands& in) {
   const SharedTile a_tile(memory, a_shape);
   const SharedTile b_tile(memory + a_shape.elements(), b_shape);
   const int across = tiling.warp_columns / side;
-  std::vector<wmma::Sums<Half>> sums(static_cast<std::size_t>(tiling.warp_rows / side) * across);
+  std::vector<wmma::Accumulator<Half>> sums(static_cast<std::size_t>(tiling.warp_rows / side) *
+                                            across);
 
   a.stage(0, depth, threads, a.along()).store(a_tile);
   b.stage(0, depth, threads, b.along()).store(b_tile);
@@ -64,10 +65,10 @@ void wmma_gemm(const Operands& in) {
     const StagedTile next_a = a.stage(k + depth, depth, threads, a.along());
     const StagedTile next_b = b.stage(k + depth, depth, threads, b.along());
     for (int step = 0; step < depth / side; ++step) {
-      const auto left =
-          load_fragments<wmma::Left<Half>>(a_tile, a, tiling.warp_rows, warp.down, step, a_order);
-      const auto right = load_fragments<wmma::Right<Half>>(b_tile, b, tiling.warp_columns,
-                                                           warp.across, step, b_order);
+      const auto left = load_fragments<wmma::Fragment<Half, Side::left>>(
+          a_tile, a, tiling.warp_rows, warp.down, step, a_order);
+      const auto right = load_fragments<wmma::Fragment<Half, Side::right>>(
+          b_tile, b, tiling.warp_columns, warp.across, step, b_order);
       for (int i = 0; i < std::ssize(sums); ++i)
         sums[i].add_product(left[i / across], right[i % across]);
     }
