@@ -217,7 +217,8 @@ Fault check_argument(const Element& given, const Variable& formal, bool is_resul
     }
   } else if (!formal.count && formal.type != Type::b128) {
     const Role role{.written = is_result};
-    return std::visit(OperandCheck{Form("call"), role, formal.type, names}, given);
+    static const Form call("call");
+    return std::visit(OperandCheck{call, role, formal.type, names}, given);
   }
   return fmt::format("expected a .param variable of {} bytes", formal.size());
 }
@@ -260,8 +261,7 @@ Fault check_call(const Instruction& instruction, const Names& names) {
   if (Fault fault = OperandCheck{instruction.form, pointer, Type::u64, names}(address))
     return fault;
   const std::string& name = call->targets->name;
-  if (const auto found = names.lists.of_calls.find(name); found != names.lists.of_calls.end()) {
-    const CallTargets* list = found->second;
+  if (const CallTargets* list = pointer_in(names.lists.of_calls, name)) {
     if (!list->functions.empty()) return check_direct_call(*call, list->functions[0], names);
     return check_arguments(*call, list->results, list->parameters, names);
   }
@@ -302,8 +302,8 @@ Fault check_together(const Instruction& instruction, const std::vector<const Rol
 }  // namespace
 
 TargetLists::TargetLists(const Function& function) {
-  for (const BranchTargets& list : function.branch_targets) of_branches.insert(list.name);
-  for (const CallTargets& list : function.call_targets) of_calls.emplace(list.name, &list);
+  for (const BranchTargets& list : function.branch_targets) of_branches.insert(list.name, &list);
+  for (const CallTargets& list : function.call_targets) of_calls.insert(list.name, &list);
 }
 
 std::optional<CallParts> parts_of_call(const Instruction& call) {

@@ -4,10 +4,9 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "heddle/ptx/module.hpp"
+#include "ptx/name_table.hpp"
 
 namespace heddle::ptx {
 
@@ -15,8 +14,8 @@ namespace heddle::ptx {
 struct TargetLists {
   explicit TargetLists(const Function& function);
 
-  std::unordered_set<std::string_view> of_branches;
-  std::unordered_map<std::string_view, const CallTargets*> of_calls;
+  NameTable<const BranchTargets*> of_branches;
+  NameTable<const CallTargets*> of_calls;
 };
 
 /// What the names in one function mean. The look-ups give null for an unknown name.

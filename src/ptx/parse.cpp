@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/source_text.hpp"
 #include "heddle/program.hpp"
+#include "ptx/name_table.hpp"
 #include "ptx/parse_body.hpp"
 #include "ptx/parse_declaration.hpp"
 #include "ptx/partial_module.hpp"
@@ -61,11 +61,11 @@ class ModuleParser {
 
   void parse_alias() {
     const Token name = lexer_.expect_name("a function");
-    const auto first = first_declarations_.find(std::string(name.text));
-    if (first == first_declarations_.end() || module_.functions[first->second].has_body)
+    const std::size_t* first = first_declarations_.find(name.text);
+    if (first == nullptr || module_.functions[*first].has_body)
       lexer_.fail_at(name.position, quoted(name.text) + " must be declared, without a body");
     lexer_.expect(",");
-    module_.functions[first->second].alias_of = lexer_.expect_name("a function").text;
+    module_.functions[*first].alias_of = lexer_.expect_name("a function").text;
     lexer_.expect(";");
   }
 
@@ -104,7 +104,7 @@ class ModuleParser {
     const Linkage linkage = parse_linkage(lexer_);
     if (lexer_.at(".entry") || lexer_.at(".func")) {
       module_.functions.push_back(parse_function(linkage));
-      first_declarations_.emplace(module_.functions.back().name, module_.functions.size() - 1);
+      first_declarations_.insert(module_.functions.back().name, module_.functions.size() - 1);
     } else if (!peek_space(lexer_)) {
       lexer_.fail_expecting("a kernel, a function or a variable");
     } else if (faults_ == nullptr || !skip_opaque_variable()) {
@@ -118,7 +118,7 @@ class ModuleParser {
   FunctionFaults* faults_;
   BodyContext context_;
   std::map<std::string, SourceLine> refused_lines_;                  // by function
-  std::unordered_map<std::string, std::size_t> first_declarations_;  // of functions
+  NameTable<std::size_t, std::string> first_declarations_;  // of functions
   Module module_;
 };
 

@@ -155,11 +155,14 @@ class BodyParser {
     const Opcode opcode = instruction.form.opcode();
     if (opcode == Opcode::bra) {
       const Token label = lexer_.expect_name("a label");
+      const std::optional<Label> known = scopes_.find_label(label.text);
+      if (!known) {
       scopes_.use_label(std::string(label.text), label.position,
                         [this, statement = function_.body.size()](Label found) {
                           std::get<Instruction>(function_.body[statement]).operands[0] = found;
                         });
-      instruction.operands.emplace_back(Label{});
+      }
+      instruction.operands.emplace_back(known.value_or(Label{}));
     } else if (!lexer_.at(";")) {
       instruction.operands.reserve(3);
       do {

@@ -5,6 +5,16 @@
 #include "ptx/text.hpp"
 
 namespace heddle::ptx {
+namespace {
+
+/// The N of `name$N_`.
+std::optional<std::uint64_t> renaming_in(std::string_view name) {
+  const std::size_t sign = name.ends_with('_') ? name.rfind('$') : std::string_view::npos;
+  if (sign == std::string_view::npos) return std::nullopt;
+  return read_whole<std::uint64_t>(name.substr(sign + 1, name.size() - sign - 2));
+}
+
+}  // namespace
 
 void Scopes::open(Position position) {
   constexpr std::size_t deepest = 256;
@@ -17,8 +27,8 @@ void Scopes::close() {
   Scope scope = std::move(scopes_.back());
   scopes_.pop_back();
   for (LabelUse& use : scope.label_uses) {
-    if (const auto label = scope.labels.find(use.name); label != scope.labels.end()) {
-      use.set(Label{label->second});
+    if (const std::uint32_t* label = scope.labels.find(use.name)) {
+      use.set(Label{*label});
     } else if (scopes_.empty()) {
       lexer_.fail_at(use.position, "the label " + quoted(use.name) + " is not defined");
     } else {
@@ -27,26 +37,36 @@ void Scopes::close() {
   }
 }
 
-std::string Scopes::flat_name(std::string_view name, std::string_view ending) {
-  std::string flat(name);
-  if (scopes_.size() == 1 && taken_.insert(flat + std::string(ending)).second) return flat;
-  do {
-    flat = fmt::format("{}${}_", name, ++renamed_);
-  } while (!taken_.insert(flat + std::string(ending)).second);
-  return flat;
+bool Scopes::is_shared(std::string_view name) const {
+  if (scopes_.size() > 1) return false;
+  const Scope& scope = scopes_.front();
+  return int{scope.registers.contains(name)} + int{scope.labels.contains(name)} + int{scope.symbols.contains(name)} > 1;
+}
+
+std::string Scopes::flat_name(std::string_view name, bool is_taken) {
+  if (scopes_.size() == 1 && !is_taken) {
+    const std::optional<std::uint64_t> number = renaming_in(name);
+    if (!number || *number > renamed_) {
+      if (number) reserved_.insert(*number);
+      return std::string(name);
+    }
+  }
+  ++renamed_;
+  while (reserved_.contains(renamed_)) ++renamed_;
+  return std::string(name).append("$").append(fmt::format_int(renamed_).c_str()).append("_");
 }
 
 void Scopes::define(Indices& indices, std::string_view name, std::size_t index,
                     Position position) const {
-  if (!indices.emplace(name, static_cast<std::uint32_t>(index)).second)
+  if (!indices.insert(name, static_cast<std::uint32_t>(index)).second)
     lexer_.fail_at(position, quoted(name) + " is declared twice");
 }
 
 std::string Scopes::declare_symbol(std::string_view name, Position position) {
   if (!is_identifier(name)) lexer_.fail_at(position, quoted(name) + " is not a PTX identifier");
-  const auto [symbol, is_new] = scopes_.back().symbols.try_emplace(std::string(name));
+  const auto [symbol, is_new] = scopes_.back().symbols.insert(name);
   if (!is_new) lexer_.fail_at(position, quoted(name) + " is declared twice");
-  return symbol->second = flat_name(name);
+  return symbol = flat_name(name, is_shared(name));
 }
 
 void Scopes::declare_registers(std::string_view name, Position position, Type type,
@@ -54,21 +74,29 @@ void Scopes::declare_registers(std::string_view name, Position position, Type ty
   Scope& scope = scopes_.back();
   define(count ? scope.register_ranges : scope.registers, name, function_.registers.size(),
          position);
-  function_.registers.push_back({flat_name(name, count ? "<>" : ""), type, count});
+  const bool is_taken =
+      count ? name.ends_with('$') && scope.vectors.contains(name.substr(0, name.size() - 1)) : is_shared(name);
+  function_.registers.push_back({flat_name(name, is_taken), type, count});
 }
 
 void Scopes::declare_vector(std::string_view name, Position position, Type type,
                             std::uint32_t length) {
   define(scopes_.back().vectors, name, function_.registers.size(), position);
-  function_.registers.push_back({flat_name(std::string(name) + '$', "<>"), type, length});
+  const std::string range = std::string(name) + '$';
+  function_.registers.push_back({flat_name(range, scopes_.back().register_ranges.contains(range)), type, length});
   has_vectors_ = true;
 }
 
 Label Scopes::declare_label(const Token& name) {
   const Label label{static_cast<std::uint32_t>(function_.labels.size())};
   define(scopes_.back().labels, name.text, label.index, name.position);
-  function_.labels.push_back(flat_name(name.text));
+  function_.labels.push_back(flat_name(name.text, is_shared(name.text)));
   return label;
+}
+
+std::optional<Label> Scopes::find_label(std::string_view name) const {
+  const std::uint32_t* index = scopes_.back().labels.find(name);
+  return index == nullptr ? std::nullopt : std::optional(Label{*index});
 }
 
 void Scopes::use_label(std::string name, Position position, std::function<void(Label)> set) {
@@ -82,25 +110,24 @@ std::optional<Register> Scopes::find_register(const Scope& scope, std::string_vi
   while (first_digit > earliest && name[first_digit - 1] >= '0' && name[first_digit - 1] <= '9')
     --first_digit;
   for (std::size_t cut = first_digit; cut < name.size(); ++cut) {
-    const auto range = scope.register_ranges.find(name.substr(0, cut));
-    if (range == scope.register_ranges.end()) continue;
+    const std::uint32_t* range = scope.register_ranges.find(name.substr(0, cut));
+    if (range == nullptr) continue;
     const std::uint64_t number = *read_whole<std::uint64_t>(name.substr(cut));
     const bool padded = name[cut] == '0' && cut + 1 < name.size();
-    if (!padded && number < *function_.registers[range->second].count) {
-      return Register{range->second, static_cast<std::uint32_t>(number)};
+    if (!padded && number < *function_.registers[*range].count) {
+      return Register{*range, static_cast<std::uint32_t>(number)};
     }
   }
-  const auto single = scope.registers.find(name);
-  if (single == scope.registers.end()) return std::nullopt;
-  return Register{single->second, 0};
+  const std::uint32_t* single = scope.registers.find(name);
+  if (single == nullptr) return std::nullopt;
+  return Register{*single, 0};
 }
 
 Element Scopes::resolve(std::string_view name) const {
   for (std::size_t depth = scopes_.size(); depth-- > 0;) {
     const Scope& scope = scopes_[depth];
     if (const auto reg = find_register(scope, name)) return *reg;
-    const auto symbol = scope.symbols.find(std::string(name));
-    if (symbol != scope.symbols.end()) return Symbol{symbol->second};
+    if (const std::string* symbol = scope.symbols.find(name)) return Symbol{*symbol};
   }
   if (name == "_") return Sink{};
   if (name.size() > 2 && name[name.size() - 2] == '.') {
@@ -116,12 +143,12 @@ std::optional<Group> Scopes::find_vector(std::string_view name) const {
   for (std::size_t depth = has_vectors_ ? scopes_.size() : 0; depth-- > 0;) {
     const Scope& scope = scopes_[depth];
     if (find_register(scope, name)) break;
-    const auto vector = scope.vectors.find(name);
-    if (vector == scope.vectors.end()) continue;
+    const std::uint32_t* vector = scope.vectors.find(name);
+    if (vector == nullptr) continue;
     Group group;
-    group.elements.resize(*function_.registers[vector->second].count);
+    group.elements.resize(*function_.registers[*vector].count);
     for (std::uint32_t i = 0; i < group.elements.size(); ++i)
-      group.elements[i] = Register{vector->second, i};
+      group.elements[i] = Register{*vector, i};
     return group;
   }
   return std::nullopt;

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <deque>
 #include <functional>
-#include <unordered_map>
-#include <unordered_set>
+#include <set>
 
 #include "ptx/lexer.hpp"
+#include "ptx/name_table.hpp"
 
 namespace heddle::ptx {
 
@@ -27,6 +26,8 @@ class Scopes {
   void declare_vector(std::string_view name, Position position, Type type, std::uint32_t length);
   [[nodiscard]] Label declare_label(const Token& name);
 
+  /// That of the innermost scope, if it has been declared by now.
+  [[nodiscard]] std::optional<Label> find_label(std::string_view name) const;
   /// Calls `set` once the label is known, which is when a scope that has it closes.
   void use_label(std::string name, Position position, std::function<void(Label)> set);
   /// A name that no scope has is a parameter or belongs to the module; the verifier checks those.
@@ -42,28 +43,30 @@ class Scopes {
   };
 
   /// From a name as written to an index into the function.
-  using Indices = std::unordered_map<std::string_view, std::uint32_t>;
+  using Indices = NameTable<std::uint32_t>;
 
   struct Scope {
     Indices registers;
     Indices register_ranges;
     Indices vectors;
     Indices labels;
-    std::unordered_map<std::string, std::string> symbols;
+    NameTable<std::string, std::string> symbols;
     std::vector<LabelUse> label_uses;
   };
 
-  /// `name`, changed if it is taken or belongs to a nested scope.
-  std::string flat_name(std::string_view name, std::string_view ending = "");
+  /// `name`, or `name$N_` with a new N if it is taken or belongs to a nested scope.
+  std::string flat_name(std::string_view name, bool is_taken);
+  /// Whether two kinds of thing have the name, in the outermost scope.
+  [[nodiscard]] bool is_shared(std::string_view name) const;
   void define(Indices& indices, std::string_view name, std::size_t index, Position position) const;
   [[nodiscard]] std::optional<Register> find_register(const Scope& scope,
                                                       std::string_view name) const;
 
   const Lexer& lexer_;
   Function& function_;
-  std::deque<Scope> scopes_;
-  std::unordered_set<std::string> taken_;
-  int renamed_ = 0;
+  std::vector<Scope> scopes_;
+  std::uint64_t renamed_ = 0;         // the last N
+  std::set<std::uint64_t> reserved_;  // those of the names that were written so
   bool has_vectors_ = false;
 };
 

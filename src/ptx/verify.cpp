@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "base/fail.hpp"
 #include "heddle/ptx/signature.hpp"
@@ -16,13 +14,7 @@ namespace heddle::ptx {
 namespace {
 
 template <class T>
-using ByName = std::unordered_map<std::string_view, const T*>;
-
-template <class T>
-const T* find(const ByName<T>& map, std::string_view name) {
-  const auto found = map.find(name);
-  return found == map.end() ? nullptr : found->second;
-}
+using ByName = NameTable<const T*>;
 
 class Verifier {
  public:
@@ -30,6 +22,7 @@ class Verifier {
 
   void run(FunctionFaults* faults) {
     check_header();
+    functions_.reserve(module_.functions.size());
     for (const Function& function : module_.functions) declare(function);
     for (const Variable& variable : module_.variables) {
       if (variable.space == Space::param || variable.space == Space::local ||
@@ -93,7 +86,7 @@ class Verifier {
 
   void declare(const Function& function) {
     check_name(function.name, function.position);
-    const Function*& known = functions_[function.name];
+    const Function*& known = functions_.insert(function.name).first;
     if (known != nullptr && known->has_body && function.has_body) {
       refuse_duplicate(function.name, function.position);
     }
@@ -130,7 +123,7 @@ class Verifier {
                 "starts as the address of " + quoted(name) + ", which is not declared");
       }
     }
-    if (!scope.emplace(variable.name, &variable).second) {
+    if (!scope.insert(variable.name, &variable).second) {
       refuse_duplicate(variable.name, variable.position);
     }
   }
@@ -163,7 +156,8 @@ class Verifier {
         ++placings[mark->label.index];
       }
     }
-    std::unordered_set<std::string_view> names;
+    NameTable<bool> names;
+    names.reserve(placings.size());
     for (std::size_t i = 0; i < placings.size(); ++i) {
       const std::string& name = function.labels[i];
       check_name(name, function.position);
@@ -177,7 +171,7 @@ class Verifier {
 
   void check_targets(const Function& function) const {
     const auto check_defined = [&](const std::string& name) {
-      const Function* callee = find(functions_, name);
+      const Function* callee = pointer_in(functions_, name);
       if (callee == nullptr || callee->is_kernel || callee == &function)
         refuse(function.position, quoted(name) + " is not another declared device function");
     };
@@ -220,6 +214,7 @@ class Verifier {
 
   void check_function(const Function& function) const {
     ByName<Variable> own;
+    own.reserve(function.variables.size());
     const Variable* last =
         function.is_kernel || function.parameters.empty() ? nullptr : &function.parameters.back();
     for (const auto* list : {&function.results, &function.parameters, &function.variables}) {
@@ -233,10 +228,10 @@ class Verifier {
 
     const Names names{function,
                       [&](const std::string& name) {
-                        const Variable* variable = find(own, name);
-                        return variable != nullptr ? variable : find(variables_, name);
+                        const Variable* variable = pointer_in(own, name);
+                        return variable != nullptr ? variable : pointer_in(variables_, name);
                       },
-                      [&](const std::string& name) { return find(functions_, name); }};
+                      [&](const std::string& name) { return pointer_in(functions_, name); }};
     for (const Statement& statement : function.body) {
       if (const auto* instruction = std::get_if<Instruction>(&statement))
         check_instruction(*instruction, names);

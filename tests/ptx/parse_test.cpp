@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 
 #include "heddle/ptx/signature.hpp"
@@ -162,6 +163,22 @@ TEST(Parse, NestedScopesKeepTheirOwnNames) {
   for (std::uint32_t i = 0; i < 3; ++i)
     EXPECT_EQ(std::get<Label>(instructions[i + 1].operands[0]).index, i);
   EXPECT_TRUE(parse(print(module)) == module);
+}
+
+TEST(Parse, FlatNamesDifferWhateverWasWritten) {
+  for (const char* line : {"a$1_: { a: ret; }", "{ a: ret; } a$1_: ret;",
+                           "a$2_: { a: ret; } { a: ret; } a$3_: a$1_: ret;",
+                           ".reg .b32 a; .local .b32 b; a: b: ret;",
+                           ".reg .v2 .b32 v; .reg .b32 v$<2>; .reg .b32 w$<2>; .reg .v2 .b32 w;"}) {
+    const Module module = parse(kernel_with(line));
+    const Function& kernel = module.functions[0];
+    std::vector<std::string> names = kernel.labels;
+    for (const RegisterDeclaration& reg : kernel.registers) names.push_back(reg.name);
+    for (const Variable& variable : kernel.variables) names.push_back(variable.name);
+    std::ranges::sort(names);
+    EXPECT_EQ(std::ranges::adjacent_find(names), names.end()) << line;
+    EXPECT_TRUE(parse(print(module)) == module) << line;
+  }
 }
 
 TEST(Parse, ALineOfALibraryHeaderGivesWayToTheUsers) {
