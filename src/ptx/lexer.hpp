@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "heddle/ptx/module.hpp"
@@ -57,6 +58,16 @@ class Lexer {
 
   /// The `//` comments that stand on lines of their own before the next token.
   [[nodiscard]] const std::vector<std::string_view>& comments() const { return comments_; }
+
+  /// Appends to a list that grows with the text. A long one grows towards the length that the text
+  /// so far foretells, since each move touches new pages, which costs as much as parsing.
+  template <class T>
+  void append(std::vector<T>& list, std::type_identity_t<T>&& item) const {
+    const std::size_t size = list.size();
+    if (size == list.capacity() && size >= 4096)
+      list.reserve(size * std::min<std::size_t>(text_.size() / offset_ + 1, 8));
+    list.push_back(std::move(item));
+  }
 
   [[nodiscard]] Location locate(Position position) const;
   [[noreturn]] void fail_at(Position position, std::string cause) const;

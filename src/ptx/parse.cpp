@@ -103,7 +103,7 @@ class ModuleParser {
   void parse_definition() {
     const Linkage linkage = parse_linkage(lexer_);
     if (lexer_.at(".entry") || lexer_.at(".func")) {
-      module_.functions.push_back(parse_function(linkage));
+      lexer_.append(module_.functions, parse_function(linkage));
       first_declarations_.insert(module_.functions.back().name, module_.functions.size() - 1);
     } else if (!peek_space(lexer_)) {
       lexer_.fail_expecting("a kernel, a function or a variable");
@@ -117,7 +117,7 @@ class ModuleParser {
   std::string_view file_;
   FunctionFaults* faults_;
   BodyContext context_;
-  std::map<std::string, SourceLine> refused_lines_;                  // by function
+  std::map<std::string, SourceLine> refused_lines_;         // by function
   NameTable<std::size_t, std::string> first_declarations_;  // of functions
   Module module_;
 };

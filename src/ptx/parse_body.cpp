@@ -27,7 +27,7 @@ class BodyParser {
     }
     while (!scopes_.empty()) {
       for (const std::string_view comment : lexer_.comments()) {
-        function_.body.emplace_back(Comment{printable(comment)});
+        lexer_.append(function_.body, Comment{printable(comment)});
       }
       parse_statement();
     }
@@ -64,7 +64,7 @@ class BodyParser {
       const Element named = scopes_.resolve(address->symbol.name);
       if (const auto* symbol = std::get_if<Symbol>(&named)) address->symbol.name = symbol->name;
     }
-    function_.variables.push_back(std::move(variable));
+    lexer_.append(function_.variables, std::move(variable));
   }
 
   /// `<N>` after a name.
@@ -128,9 +128,9 @@ class BodyParser {
       CallTargets targets = lexer_.take().text == ".calltargets" ? parse_call_targets()
                                                                  : parse_call_prototype(lexer_);
       targets.name = scopes_.declare_symbol(name.text, name.position);
-      function_.call_targets.push_back(std::move(targets));
+      lexer_.append(function_.call_targets, std::move(targets));
     } else {
-      function_.body.emplace_back(LabelMark{scopes_.declare_label(name)});
+      lexer_.append(function_.body, LabelMark{scopes_.declare_label(name)});
     }
   }
 
@@ -157,10 +157,10 @@ class BodyParser {
       const Token label = lexer_.expect_name("a label");
       const std::optional<Label> known = scopes_.find_label(label.text);
       if (!known) {
-      scopes_.use_label(std::string(label.text), label.position,
-                        [this, statement = function_.body.size()](Label found) {
-                          std::get<Instruction>(function_.body[statement]).operands[0] = found;
-                        });
+        scopes_.use_label(std::string(label.text), label.position,
+                          [this, statement = function_.body.size()](Label found) {
+                            std::get<Instruction>(function_.body[statement]).operands[0] = found;
+                          });
       }
       instruction.operands.emplace_back(known.value_or(Label{}));
     } else if (!lexer_.at(";")) {
@@ -170,7 +170,7 @@ class BodyParser {
       } while (lexer_.accept(","));
     }
     lexer_.expect(";");
-    function_.body.emplace_back(std::move(instruction));
+    lexer_.append(function_.body, std::move(instruction));
   }
 
   Lexer& lexer_;

@@ -35,7 +35,9 @@ int precedence_of(const Token& token) {
                                                                           {"<<", ">>"},
                                                                           {"+", "-"},
                                                                           {"*", "/", "%"}});
-  if (token.kind != Token::Kind::punctuation || token.text == "," || token.text == ";") return 0;
+  if (token.kind != Token::Kind::punctuation || token.text == "," || token.text == ";" ||
+      token.text == "]")
+    return 0;
   const auto* level = std::ranges::find_if(
       levels, [&](const auto& symbols) { return std::ranges::count(symbols, token.text) > 0; });
   return level == levels.end() ? 0 : static_cast<int>(level - levels.begin()) + 1;

@@ -120,7 +120,7 @@ std::variant<Immediate, InitialAddress> parse_initial_value(Lexer& lexer) {
 void parse_initialiser(Lexer& lexer, Variable& variable, std::span<const std::uint64_t> extents,
                        Allowance& allowance) {
   if (extents.empty()) {
-    variable.initial_values.push_back(parse_initial_value(lexer));
+    lexer.append(variable.initial_values, parse_initial_value(lexer));
     return;
   }
   std::uint64_t stride = 1;
