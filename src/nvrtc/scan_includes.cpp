@@ -102,11 +102,12 @@ class Scan {
     found_.has_user_files = true;
     if (texts_.contains(file)) return file;
 
-    std::optional<std::string> text;
-    if (fs::is_regular_file(status)) {
-      check_source_size(fs::file_size(file), file.native());
-      text = Descriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC)).read();
-    }
+    // NVRTC would refuse it too, but nvcc would then read a device or a pipe without end.
+    if (!fs::is_regular_file(status))
+      fail(ErrorCode::invalid_source, "a header must be an ordinary file",
+           {.location = Location(file)});
+    check_source_size(fs::file_size(file), file.native());
+    std::optional<std::string> text = Descriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC)).read();
     if (!text) {
       found_.is_cacheable = false;
       return {};
