@@ -20,14 +20,16 @@ add_dependencies(quick_tests ${quick} fuzz_ptx fuzz_npy)
 add_custom_target(sanitized_tests)
 add_dependencies(sanitized_tests quick_tests ${others})
 
-# A sanitizer's own memory grows, and ThreadSanitizer allows no thread in the child of a fork.
-set(left_out Stress.MemoryIsFlat*)
+# A sanitizer's own memory is vast and grows, and ThreadSanitizer allows no thread in the child of a
+# fork.
+set(left_out Stress.MemoryIsFlat*:InANewProcess.TheArenaShrinks*)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   string(APPEND left_out ":Fork.*")
 endif()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
   set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-${left_out}
     # The search for deadlocks hangs on the many locks that PoCL holds.
-    TSAN_OPTIONS=detect_deadlocks=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/sanitizer_suppressions.txt
+    TSAN_OPTIONS=detect_deadlocks=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/race_suppressions.txt
+    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leak_suppressions.txt
     UBSAN_OPTIONS=print_stacktrace=1)
 endif()
