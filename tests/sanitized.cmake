@@ -20,9 +20,9 @@ add_dependencies(quick_tests ${quick} fuzz_ptx fuzz_npy)
 add_custom_target(sanitized_tests)
 add_dependencies(sanitized_tests quick_tests ${others})
 
-# A sanitizer's own memory is vast and grows, and ThreadSanitizer allows no thread in the child of a
-# fork.
-set(left_out Stress.MemoryIsFlat*:InANewProcess.TheArenaShrinks*)
+# A sanitizer's own memory is vast and grows. In the child of a fork, LeakSanitizer misses the
+# parent's threads, and ThreadSanitizer allows no new one.
+set(left_out Stress.MemoryIsFlat*:InANewProcess.TheArenaShrinks*:Driver.AForkedChild*)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   string(APPEND left_out ":Fork.*")
 endif()

@@ -5,6 +5,9 @@ add_library(heddle_driver SHARED ${sources})
 target_include_directories(heddle_driver PRIVATE ..)
 target_link_libraries(heddle_driver PRIVATE heddle fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 heddle_strict(heddle_driver)
+# A client's callback takes NVIDIA's enumeration of results, which has another name than ours.
+set_source_files_properties(callback.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # It is never unloaded, since its worker threads and its signal handler stay.

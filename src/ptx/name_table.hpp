@@ -42,7 +42,8 @@ class NameTable {
 
   void reserve(std::size_t count) {
     if (count <= most_without_slots || 2 * count <= slots_.size()) return;
-    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::bit_ceil(2 * count)));
+    const std::vector<Slot> old =
+        std::exchange(slots_, std::vector<Slot>(std::bit_ceil(2 * count)));
     entries_.reserve(slots_.size() / 2);
     for (const Slot& slot : old) {
       if (slot.number != 0) settle(slot);

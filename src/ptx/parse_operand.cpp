@@ -96,7 +96,8 @@ struct OperandParser {
     Element first = element();
     if (lexer.accept("|")) return Group{Group::Kind::pair, {std::move(first), element()}};
     if (const auto* symbol = std::get_if<Symbol>(&first); symbol && symbol->offset == 0) {
-      if (const auto x = symbol->name.starts_with('%') ? special_named(symbol->name + ".x") : std::nullopt) {
+      if (const auto x =
+              symbol->name.starts_with('%') ? special_named(symbol->name + ".x") : std::nullopt) {
         const auto axis = [&](int i) { return static_cast<Special>(static_cast<int>(*x) + i); };
         return Group{Group::Kind::vector, {*x, axis(1), axis(2), Immediate(0)}};
       }

@@ -40,7 +40,9 @@ void Scopes::close() {
 bool Scopes::is_shared(std::string_view name) const {
   if (scopes_.size() > 1) return false;
   const Scope& scope = scopes_.front();
-  return int{scope.registers.contains(name)} + int{scope.labels.contains(name)} + int{scope.symbols.contains(name)} > 1;
+  return int{scope.registers.contains(name)} + int{scope.labels.contains(name)} +
+             int{scope.symbols.contains(name)} >
+         1;
 }
 
 std::string Scopes::flat_name(std::string_view name, bool is_taken) {
@@ -75,7 +77,8 @@ void Scopes::declare_registers(std::string_view name, Position position, Type ty
   define(count ? scope.register_ranges : scope.registers, name, function_.registers.size(),
          position);
   const bool is_taken =
-      count ? name.ends_with('$') && scope.vectors.contains(name.substr(0, name.size() - 1)) : is_shared(name);
+      count ? name.ends_with('$') && scope.vectors.contains(name.substr(0, name.size() - 1))
+            : is_shared(name);
   function_.registers.push_back({flat_name(name, is_taken), type, count});
 }
 
@@ -83,7 +86,8 @@ void Scopes::declare_vector(std::string_view name, Position position, Type type,
                             std::uint32_t length) {
   define(scopes_.back().vectors, name, function_.registers.size(), position);
   const std::string range = std::string(name) + '$';
-  function_.registers.push_back({flat_name(range, scopes_.back().register_ranges.contains(range)), type, length});
+  function_.registers.push_back(
+      {flat_name(range, scopes_.back().register_ranges.contains(range)), type, length});
   has_vectors_ = true;
 }
 

@@ -166,10 +166,10 @@ TEST(Parse, NestedScopesKeepTheirOwnNames) {
 }
 
 TEST(Parse, FlatNamesDifferWhateverWasWritten) {
-  for (const char* line : {"a$1_: { a: ret; }", "{ a: ret; } a$1_: ret;",
-                           "a$2_: { a: ret; } { a: ret; } a$3_: a$1_: ret;",
-                           ".reg .b32 a; .local .b32 b; a: b: ret;",
-                           ".reg .v2 .b32 v; .reg .b32 v$<2>; .reg .b32 w$<2>; .reg .v2 .b32 w;"}) {
+  for (const char* line :
+       {"a$1_: { a: ret; }", "{ a: ret; } a$1_: ret;",
+        "a$2_: { a: ret; } { a: ret; } a$3_: a$1_: ret;", ".reg .b32 a; .local .b32 b; a: b: ret;",
+        ".reg .v2 .b32 v; .reg .b32 v$<2>; .reg .b32 w$<2>; .reg .v2 .b32 w;"}) {
     const Module module = parse(kernel_with(line));
     const Function& kernel = module.functions[0];
     std::vector<std::string> names = kernel.labels;
