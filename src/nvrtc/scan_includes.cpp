@@ -103,6 +103,7 @@ class Scan {
     if (texts_.contains(file)) return file;
 
     // NVRTC would refuse it too, but nvcc would then read a device or a pipe without end.
+    if (file == "/dev/null") return {};
     if (!fs::is_regular_file(status))
       fail(ErrorCode::invalid_source, "a header must be an ordinary file",
            {.location = Location(file)});

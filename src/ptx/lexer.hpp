@@ -64,7 +64,7 @@ class Lexer {
   template <class T>
   void append(std::vector<T>& list, std::type_identity_t<T>&& item) const {
     const std::size_t size = list.size();
-    if (size == list.capacity() && size >= 4096)
+    if (size == list.capacity() && size >= 65536)
       list.reserve(size * std::min<std::size_t>(text_.size() / offset_ + 1, 8));
     list.push_back(std::move(item));
   }

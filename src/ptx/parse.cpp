@@ -18,7 +18,7 @@ class ModuleParser {
       : lexer_(text, file),
         file_(file),
         faults_(faults),
-        context_{SourceLines(text)},
+        context_{SourceLines(text), FreshNames(text)},
         module_(parse_header(lexer_)) {}
 
   Module run() {

@@ -14,7 +14,10 @@ using Kind = Token::Kind;
 class BodyParser {
  public:
   BodyParser(Lexer& lexer, BodyContext& context, Function& function)
-      : lexer_(lexer), context_(context), function_(function), scopes_(lexer, function) {}
+      : lexer_(lexer),
+        context_(context),
+        function_(function),
+        scopes_(lexer, context.fresh_names, function) {}
 
   void run() {
     scopes_.open(lexer_.peek().position);

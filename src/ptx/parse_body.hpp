@@ -5,6 +5,7 @@
 
 #include "heddle/ptx/module.hpp"
 #include "ptx/allowance.hpp"
+#include "ptx/scopes.hpp"
 #include "ptx/source_lines.hpp"
 
 namespace heddle::ptx {
@@ -12,6 +13,7 @@ namespace heddle::ptx {
 /// What the bodies of one module share.
 struct BodyContext {
   SourceLines lines;
+  FreshNames fresh_names;
   SourceLine source;                                 ///< of the instructions now being read
   std::unordered_map<std::string_view, Form> forms;  ///< the spellings seen so far
   Allowance allowance;

@@ -2,19 +2,36 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "ptx/text.hpp"
 
 namespace heddle::ptx {
 namespace {
 
-/// The N of `name$N_`.
-std::optional<std::uint64_t> renaming_in(std::string_view name) {
-  const std::size_t sign = name.ends_with('_') ? name.rfind('$') : std::string_view::npos;
-  if (sign == std::string_view::npos) return std::nullopt;
-  return read_whole<std::uint64_t>(name.substr(sign + 1, name.size() - sign - 2));
+/// The N of every `$N_`, the least last.
+std::vector<std::uint64_t> numbers_after_dollars(std::string_view text) {
+  constexpr std::size_t npos = std::string_view::npos;
+  std::vector<std::uint64_t> numbers;
+  for (std::size_t sign = text.find('$'); sign != npos; sign = text.find('$', sign + 1)) {
+    const std::size_t end = text.find_first_not_of("0123456789", sign + 1);
+    if (end == npos || text[end] != '_') continue;
+    if (const auto number = read_whole<std::uint64_t>(text.substr(sign + 1, end - sign - 1)))
+      numbers.push_back(*number);
+  }
+  std::ranges::sort(numbers, std::greater());
+  return numbers;
 }
 
 }  // namespace
+
+std::string FreshNames::like(std::string_view name) {
+  if (last_++ == 0) written_ = numbers_after_dollars(text_);
+  for (; !written_.empty() && written_.back() <= last_; written_.pop_back()) {
+    if (written_.back() == last_) ++last_;
+  }
+  return std::string(name).append("$").append(fmt::format_int(last_).c_str()).append("_");
+}
 
 void Scopes::open(Position position) {
   constexpr std::size_t deepest = 256;
@@ -46,16 +63,7 @@ bool Scopes::is_shared(std::string_view name) const {
 }
 
 std::string Scopes::flat_name(std::string_view name, bool is_taken) {
-  if (scopes_.size() == 1 && !is_taken) {
-    const std::optional<std::uint64_t> number = renaming_in(name);
-    if (!number || *number > renamed_) {
-      if (number) reserved_.insert(*number);
-      return std::string(name);
-    }
-  }
-  ++renamed_;
-  while (reserved_.contains(renamed_)) ++renamed_;
-  return std::string(name).append("$").append(fmt::format_int(renamed_).c_str()).append("_");
+  return scopes_.size() == 1 && !is_taken ? std::string(name) : fresh_.like(name);
 }
 
 void Scopes::define(Indices& indices, std::string_view name, std::size_t index,
@@ -76,18 +84,13 @@ void Scopes::declare_registers(std::string_view name, Position position, Type ty
   Scope& scope = scopes_.back();
   define(count ? scope.register_ranges : scope.registers, name, function_.registers.size(),
          position);
-  const bool is_taken =
-      count ? name.ends_with('$') && scope.vectors.contains(name.substr(0, name.size() - 1))
-            : is_shared(name);
-  function_.registers.push_back({flat_name(name, is_taken), type, count});
+  function_.registers.push_back({flat_name(name, !count && is_shared(name)), type, count});
 }
 
 void Scopes::declare_vector(std::string_view name, Position position, Type type,
                             std::uint32_t length) {
   define(scopes_.back().vectors, name, function_.registers.size(), position);
-  const std::string range = std::string(name) + '$';
-  function_.registers.push_back(
-      {flat_name(range, scopes_.back().register_ranges.contains(range)), type, length});
+  function_.registers.push_back({fresh_.like(name), type, length});
   has_vectors_ = true;
 }
 

@@ -1,18 +1,33 @@
 #pragma once
 
 #include <functional>
-#include <set>
+#include <vector>
 
 #include "ptx/lexer.hpp"
 #include "ptx/name_table.hpp"
 
 namespace heddle::ptx {
 
+/// Makes names that differ from all in a module's text, and from one another.
+class FreshNames {
+ public:
+  explicit FreshNames(std::string_view text) : text_(text) {}
+
+  /// `name$N_`, for an N that the text does not have in such a place.
+  [[nodiscard]] std::string like(std::string_view name);
+
+ private:
+  std::string_view text_;
+  std::vector<std::uint64_t> written_;  // the text's own N that are still ahead, the least last
+  std::uint64_t last_ = 0;
+};
+
 /// The names of the function being parsed. What a nested scope declares is given a name of its own,
 /// so that the function has one flat scope.
 class Scopes {
  public:
-  Scopes(const Lexer& lexer, Function& function) : lexer_(lexer), function_(function) {}
+  Scopes(const Lexer& lexer, FreshNames& fresh, Function& function)
+      : lexer_(lexer), fresh_(fresh), function_(function) {}
 
   [[nodiscard]] bool empty() const { return scopes_.empty(); }
   void open(Position position);
@@ -54,7 +69,7 @@ class Scopes {
     std::vector<LabelUse> label_uses;
   };
 
-  /// `name`, or `name$N_` with a new N if it is taken or belongs to a nested scope.
+  /// `name`, or a fresh one if it is taken or belongs to a nested scope.
   std::string flat_name(std::string_view name, bool is_taken);
   /// Whether two kinds of thing have the name, in the outermost scope.
   [[nodiscard]] bool is_shared(std::string_view name) const;
@@ -63,10 +78,9 @@ class Scopes {
                                                       std::string_view name) const;
 
   const Lexer& lexer_;
+  FreshNames& fresh_;
   Function& function_;
   std::vector<Scope> scopes_;
-  std::uint64_t renamed_ = 0;         // the last N
-  std::set<std::uint64_t> reserved_;  // those of the names that were written so
   bool has_vectors_ = false;
 };
 

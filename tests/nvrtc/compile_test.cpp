@@ -198,6 +198,7 @@ TEST_F(Nvrtc, ReadsByteOrderMarksAndEachLineEndButRefusesNul) {
                       "source.cu:2:", "NUL");
   put("wide.h", "\xFF\xFE/\0/"s);
   HEDDLE_EXPECT_ERROR(compile("#include \"wide.h\""), invalid_file, "wide.h:1:", "UTF-16");
+  EXPECT_NO_THROW(compile("#if 0\n#include \"/dev/null\"\n#endif"));
   HEDDLE_EXPECT_ERROR(compile("#include \"/dev/zero\""), invalid_source, "/dev/zero",
                       "ordinary file");
 }

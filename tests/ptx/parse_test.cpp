@@ -168,17 +168,31 @@ TEST(Parse, NestedScopesKeepTheirOwnNames) {
 TEST(Parse, FlatNamesDifferWhateverWasWritten) {
   for (const char* line :
        {"a$1_: { a: ret; }", "{ a: ret; } a$1_: ret;",
-        "a$2_: { a: ret; } { a: ret; } a$3_: a$1_: ret;", ".reg .b32 a; .local .b32 b; a: b: ret;",
-        ".reg .v2 .b32 v; .reg .b32 v$<2>; .reg .b32 w$<2>; .reg .v2 .b32 w;"}) {
-    const Module module = parse(kernel_with(line));
+        "a$2_: { a: ret; } { a: ret; } a$3_: a$1_: bra a$1_;",
+        ".reg .b32 a; .local .b32 b; a: b: ret;",
+        ".reg .v2 .b32 v; .reg .b32 v$<2>; .reg .b32 v$1_0;",
+        "{ .reg .b32 a<2>; } .reg .b32 a$1_0;", "{ .local .b32 g; } { .local .b32 g; }"}) {
+    const Module module = parse(kernel_with(line) + ".global .b32 g$1_;");
     const Function& kernel = module.functions[0];
     std::vector<std::string> names = kernel.labels;
-    for (const RegisterDeclaration& reg : kernel.registers) names.push_back(reg.name);
+    names.push_back(module.variables[0].name);
+    for (std::uint32_t i = 0; i < kernel.registers.size(); ++i) {
+      for (std::uint32_t number = 0; number < kernel.registers[i].count.value_or(1); ++number)
+        names.push_back(kernel.name_of(Register{i, number}));
+    }
     for (const Variable& variable : kernel.variables) names.push_back(variable.name);
     std::ranges::sort(names);
     EXPECT_EQ(std::ranges::adjacent_find(names), names.end()) << line;
     EXPECT_TRUE(parse(print(module)) == module) << line;
   }
+}
+
+TEST(Parse, AFormalKeepsANameThatLooksFlattened) {
+  const Module module =
+      parse(header + ".func f(.reg .b32 x$0_, .param .b32 p$1_) { { .local .b32 p; } ret; }");
+  const Function& function = module.functions[0];
+  EXPECT_EQ(function.registers.at(0).name, "x$0_");
+  EXPECT_NE(function.variables.at(0).name, "p$1_");
 }
 
 TEST(Parse, ALineOfALibraryHeaderGivesWayToTheUsers) {
