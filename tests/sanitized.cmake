@@ -27,9 +27,23 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   string(APPEND left_out ":Fork.*")
 endif()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
-  set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-${left_out}
-    # The search for deadlocks hangs on the many locks that PoCL holds.
-    TSAN_OPTIONS=detect_deadlocks=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/race_suppressions.txt
-    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leak_suppressions.txt
-    UBSAN_OPTIONS=print_stacktrace=1)
+  # Some kernels of these tests race on purpose, or order their accesses by fences, which
+  # ThreadSanitizer does not follow. Elsewhere a kernel's accesses show a fault in a stream's order.
+  set(racing dsl conformance backend/cpu backend/opencl)
+  set(races ${CMAKE_CURRENT_SOURCE_DIR}/race_suppressions.txt)
+  set(kernel_races ${CMAKE_CURRENT_BINARY_DIR}/kernel_race_suppressions.txt)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${races})
+  file(READ ${races} text)
+  file(WRITE ${kernel_races} "${text}race:^copy_whole$\n")
+  foreach(test ${tests})
+    set(suppressions ${races})
+    if(test IN_LIST racing)
+      set(suppressions ${kernel_races})
+    endif()
+    set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-${left_out}
+      # The search for deadlocks hangs on the many locks that PoCL holds.
+      TSAN_OPTIONS=detect_deadlocks=0:suppressions=${suppressions}
+      LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leak_suppressions.txt
+      UBSAN_OPTIONS=print_stacktrace=1)
+  endforeach()
 endif()

@@ -41,6 +41,8 @@ void on_fault(int signal, siginfo_t* info, void* context) {
   const auto address = reinterpret_cast<std::uint64_t>(info->si_addr);
   const bool from_hardware = info->si_code > 0;
   if (escape != nullptr && from_hardware && address - watched_range.start < watched_range.size) {
+    // ThreadSanitizer blocks every signal in a handler, and the thread's next fault would be fatal.
+    pthread_sigmask(SIG_SETMASK, &static_cast<const ucontext_t*>(context)->uc_sigmask, nullptr);
     siglongjmp(*escape, 1);
   }
   const struct sigaction& earlier =
@@ -60,7 +62,7 @@ void watch(AddressRange range) {
   watched_range = range;
   struct sigaction action{};
   action.sa_sigaction = on_fault;
-  // Not deferred, so that jumping out of the handler need not restore the signal mask.
+  // Not deferred, in case an earlier handler jumps out without restoring the signal mask.
   action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
   sigaction(SIGSEGV, &action, &earlier_segmentation_action);
   sigaction(SIGBUS, &action, &earlier_bus_action);
